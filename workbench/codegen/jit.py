@@ -1,0 +1,81 @@
+"""One source for each loop: Numba compiles it for float64, and Python runs it on mpmath numbers."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would remove the checks for NaN; these two flags are enough to vectorise sums.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc"}}
+_entry_points: set[Any] = set()
+
+
+def jitable(function: Function) -> Function:
+    """Leave `function` plain Python, and let compiled code call it."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `jitable`, for a small function on a hot path that must not allocate.
+
+    It counts no references to its arrays, which would cost more than a short loop does.
+    """
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+def compiled(function: Function) -> Function:
+    """The float64 entry point of `function`, compiled once an installation and kept on disk."""
+    return cast(Function, _dispatcher(function))
+
+
+@cache
+def _dispatcher(function: FunctionType) -> Any:
+    # Numba's cache watches only the function's own file, so its name carries those of its callees.
+    twin = FunctionType(
+        function.__code__, function.__globals__, function.__name__, function.__defaults__
+    )
+    sources = b"".join(Path(file).read_bytes() for file in sorted(_files_behind(function, set())))
+    twin.__qualname__ = f"{function.__name__}_{hashlib.sha256(sources).hexdigest()[:12]}"
+    try:
+        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(twin)
+    except RuntimeError:  # neither the installation nor the user's cache folder is writable
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(twin)
+    _entry_points.add(dispatcher)
+    return dispatcher
+
+
+def _files_behind(function: FunctionType, seen: set[FunctionType]) -> set[str]:
+    seen.add(function)
+    files = {function.__code__.co_filename}
+    for name in function.__code__.co_names:
+        callee = function.__globals__.get(name)
+        if (
+            isinstance(callee, FunctionType)
+            and callee not in seen
+            and (callee.__module__ or "").startswith("workbench.")
+        ):
+            files |= _files_behind(callee, seen)
+    return files
+
+
+class _Announcer(event.Listener):
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if dispatcher in _entry_points:
+            name = dispatcher.py_func.__name__.strip("_").replace("_", " ")
+            print(f"workbench: compiling '{name}', once for this installation", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        """Numba requires both hooks."""
+
+
+event.register("numba:compile", _Announcer())

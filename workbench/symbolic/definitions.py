@@ -1,0 +1,142 @@
+"""Names for sub-expressions, and sequences indexed by time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+from sympy.core.symbol import Str
+
+from workbench.errors import ClaimError
+from workbench.symbolic.nodes import as_expression, is_matrix
+
+
+class NamedMatrix(sp.MatrixSymbol):
+    """A matrix that prints as its name and evaluates as its `value`."""
+
+    def __new__(cls, name: Str, rows: sp.Expr, cols: sp.Expr, value: sp.Basic) -> Any:
+        return sp.Basic.__new__(cls, name, rows, cols, value)
+
+    @property
+    def symbol(self) -> sp.MatrixSymbol:
+        """The name alone."""
+        return sp.MatrixSymbol(self.name, *self.shape)
+
+    @property
+    def value(self) -> sp.Basic:
+        """What the name stands for."""
+        return self.args[3]
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        return set(self.value.free_symbols)
+
+    def doit(self, **_: Any) -> NamedMatrix:
+        """Itself: SymPy must not rewrite the value."""
+        return self
+
+
+class NamedScalar(sp.Expr):
+    """A scalar that prints as its name and evaluates as its `value`."""
+
+    is_commutative = True
+    is_number = False
+
+    @property
+    def symbol(self) -> sp.Symbol:
+        """The name alone."""
+        return sp.Symbol(self.args[0].name)
+
+    @property
+    def value(self) -> sp.Basic:
+        """What the name stands for."""
+        return self.args[1]
+
+    def doit(self, **_: Any) -> NamedScalar:
+        """Itself: SymPy must not rewrite the value."""
+        return self
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(printer._print(self.symbol))
+
+    _latex = _sympystr
+
+
+def define(name: str, value: Any) -> Any:
+    """Give a sub-expression a name, under which statements print it.
+
+    >>> A = sp.MatrixSymbol("A", 3, 2)
+    >>> G = define("G", A.T * A)
+    >>> G * G.T, G.value
+    (G*G.T, A.T*A)
+    """
+    value = as_expression(value)
+    if is_matrix(value):
+        return NamedMatrix(_name(name), *map(sp.S, value.shape), value)
+    return NamedScalar(_name(name), value)
+
+
+class Term(sp.MatrixSymbol):
+    """One matrix of a sequence. It prints as the sequence's name with the index below."""
+
+    def __new__(cls, name: Str, rows: sp.Expr, cols: sp.Expr, index: sp.Expr) -> Any:
+        return sp.Basic.__new__(cls, name, rows, cols, index)
+
+    @property
+    def name(self) -> str:
+        return f"{self.args[0].name}_{str(self.args[3]).replace(' ', '').replace('*', '')}"
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        return {self, *self.args[3].free_symbols}
+
+
+@dataclass(frozen=True, repr=False)
+class Sequence:
+    """Matrices of one shape, or scalars, indexed by whole numbers: `C(t)` or `C[t]`."""
+
+    name: str
+    shape: tuple[sp.Expr, ...]
+
+    def __call__(self, index: Any) -> Any:
+        index = as_expression(index)
+        if self.shape:
+            return Term(Str(self.name), *self.shape, index)
+        return sp.IndexedBase(sp.Symbol(self.name))[index]
+
+    __getitem__ = __call__
+    __iter__ = None
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def sequence(name: str, *shape: Any) -> Sequence:
+    """A sequence of matrices with the given rows and columns, or of scalars with no shape.
+
+    A claim draws each term afresh, unless its `where=` holds a rule for the sequence.
+
+    >>> t = sp.Symbol("t", integer=True)
+    >>> C = sequence("C", 1, 3)
+    >>> C(t - 1).T * C(t)
+    C_t-1.T*C_t
+    """
+    if len(shape) not in (0, 2):
+        raise ClaimError(f"Give the sequence {name} rows and columns, or neither; got {shape}.")
+    return Sequence(_name(name).name, tuple(map(as_expression, shape)))
+
+
+def term_of(expression: sp.Basic) -> tuple[Sequence, sp.Expr] | None:
+    """The sequence and the index of a term; None for anything else."""
+    if isinstance(expression, Term):
+        return Sequence(expression.args[0].name, expression.shape), expression.args[3]
+    if isinstance(expression, sp.Indexed) and len(expression.indices) == 1:
+        return Sequence(expression.base.name, ()), expression.indices[0]
+    return None
+
+
+def _name(name: Any) -> Str:
+    if not isinstance(name, str) or not name:
+        raise ClaimError(f"A name is a non-empty string, not {name!r}.")
+    return Str(name)

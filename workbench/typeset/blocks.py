@@ -18,7 +18,7 @@ Inline: TypeAlias = "str | int | float | complex | sp.Basic | sp.MatrixBase | tu
 class Heading:
     """The title of a section (level 1) or a subsection (level 2)."""
 
-    text: str
+    text: Inline
     level: int = 1
 
 
@@ -30,13 +30,28 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Equation:
-    """A displayed relation, broken into lines that fit the page."""
+class Items:
+    """A bulleted list."""
 
-    left: sp.Basic | sp.MatrixBase
-    right: sp.Basic | sp.MatrixBase
+    items: Sequence[Inline]
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A displayed relation, broken into lines that fit the page; `left=None` shows `right` alone.
+
+    `relation` is a character such as "=", "≈", "≤" or "→", and `tag` the equation's number.
+    `condition` follows the formula, as in "i = 1, …, n". `where` defines names that it uses.
+    Terms and factors are sorted by the place of their symbols in `order`.
+    """
+
+    left: Inline | None
+    right: Inline
     relation: str = "="
     tag: str | None = None
+    condition: Inline | None = None
+    where: Sequence[Equation] = ()
+    order: Sequence[sp.Basic] = ()
 
 
 @dataclass(frozen=True)
@@ -45,7 +60,7 @@ class Table:
 
     header: Sequence[Inline]
     rows: Sequence[Sequence[Inline]]
-    caption: str = ""
+    caption: Inline = ""
 
 
 @dataclass(frozen=True)
@@ -53,10 +68,10 @@ class Figure:
     """A plot, drawn only when a document needs it."""
 
     draw: Callable[[], matplotlib.figure.Figure]
-    caption: str = ""
+    caption: Inline = ""
 
 
-Block: TypeAlias = Heading | Paragraph | Equation | Table | Figure
+Block: TypeAlias = Heading | Paragraph | Items | Equation | Table | Figure
 
 
 class Typeset:
@@ -65,3 +80,14 @@ class Typeset:
     def blocks(self) -> list[Block]:
         """The object as headings, text, equations, tables and figures."""
         raise NotImplementedError
+
+    # The renderers import this module, so they are imported late.
+    def _repr_html_(self) -> str:
+        from workbench.typeset.notebook import html
+
+        return html(self)
+
+    def _repr_latex_(self) -> str:
+        from workbench.typeset.document import latex
+
+        return str(latex(self))

@@ -1,0 +1,161 @@
+"""The neuron terms (3)-(7) of Zimina (2015), and the layer coefficients (9)-(12)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+
+import sympy as sp
+
+from workbench.errors import InputError
+from workbench.jitter.forms import (
+    QuadraticForm,
+    by_invariant,
+    for_all_ones,
+    homogeneous_trace,
+    terms_of,
+)
+from workbench.jitter.symbols import R_SS, A, B, G, M, N, R, S, W, a1, alpha, g, mu, n, r, s
+from workbench.typeset.blocks import Block, Equation, Paragraph, Typeset
+
+_c = mu**2 * a1**4
+_decay = r ** sp.Abs(n)
+
+
+class Formulas(tuple[sp.Expr, ...], Typeset):
+    """A tuple of SymPy expressions that typesets as named equations."""
+
+    names: tuple[sp.Expr, ...]
+    notes: tuple[Block, ...]
+
+    def __new__(
+        cls, values: Iterable[sp.Expr], names: Iterable[sp.Expr] = (), notes: Iterable[Block] = ()
+    ) -> Formulas:
+        formulas = super().__new__(cls, values)
+        formulas.names, formulas.notes = tuple(names), tuple(notes)
+        return formulas
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name} = {value}" for name, value in zip(self.names, self, strict=True))
+
+    def equations(self) -> list[Block]:
+        """The equations alone, for a document that explains the letters itself."""
+        return [Equation(name, value) for name, value in zip(self.names, self, strict=True)]
+
+    def blocks(self) -> list[Block]:
+        """The equations, then what their letters mean."""
+        return [*self.equations(), *self.notes]
+
+
+def _form(matrix: sp.MatrixExpr) -> sp.Expr:
+    return QuadraticForm(W, matrix)
+
+
+def _letters(covariance: sp.MatrixSymbol) -> Paragraph:
+    return Paragraph(
+        (
+            *("Here ", W, " is the neuron's stationary weight vector and ", covariance),
+            *(" the spatial covariance of its input. The paper does not define ", R_SS),
+            *(", taken as ", S * S.adjoint(), ", or the constant ", M, ", left free."),
+        )
+    )
+
+
+@cache
+def neuron_terms() -> Formulas:
+    """A1, B1, C1 and D1 of eqs. (4)-(7), as printed in our copy; eq. (3) is their sum.
+
+    >>> neuron_terms()[0]
+    a_1**2*r**Abs(n)*(W.H*R*W)
+    """
+    trace, trace2 = sp.Trace(R), sp.Trace(R**2)
+    A1 = a1**2 * _form(R) * _decay
+    B1 = (
+        _c
+        / (M * (1 - r**2))
+        * _decay
+        * trace
+        * (_form(R_SS.adjoint() * R) + r**2 * _form(R * R_SS))
+    )
+    C1 = (_c * _decay) * (
+        r * (1 + r - r**n) / (1 - r) ** 2 * _form(R**3)
+        + r / ((1 - r) ** 2 * (1 + r)) * trace * _form(R**2)
+        + (2 / (1 - r**2) ** 2 + (1 - r ** (2 * n + 2)) / (1 - r**2)) * trace2 * _form(R)
+    )
+    bracket = (1 - r**n) / (1 - r**2) + 1 / (1 - r)
+    D1 = _c * r**3 * _decay / (1 - r**2) * bracket * trace2 * _form(R**2)
+    return Formulas((A1, B1, C1, D1), sp.symbols("A_1 B_1 C_1 D_1"), [_letters(R)])
+
+
+def _printed() -> list[sp.Expr]:
+    """Eqs. (9)-(12) as printed in our copy."""
+    trace, trace2 = sp.Trace(B), sp.Trace(B**2)
+    second = _form(R_SS.adjoint() * B) / M + r**2 * _form(B * R_SS) / M + r / (1 - r) * _form(B)
+    third = (
+        r * (1 + r - r**n) / (1 - r) ** 2
+        + (2 + (1 - r**2) * (1 - r ** (2 * n + 2))) / (1 - r**2) ** 2 * trace2
+    )
+    return [
+        a1**2 * _form(B) * _decay,
+        _c * trace / (1 - r**2) * second * _decay,
+        _c * third * _form(B) * _decay,
+        _c * r**3 * (2 + r - _decay) / (1 - r**2) ** 2 * trace2 * _form(B**2) * _decay,
+    ]
+
+
+def _derived() -> list[sp.Expr]:
+    """Substitute R -> K B in eq. (3), and collect the powers of K."""
+    K = sp.Dummy("K", positive=True)
+    output = sp.Add(*neuron_terms()).xreplace({R: K * B})
+    output = output.replace(sp.Trace, homogeneous_trace)
+    collected: dict[int, sp.Expr] = {}
+    for term in terms_of(output, K):
+        coefficient, power = term.as_coeff_exponent(K)
+        collected[power] = collected.get(power, 0) + coefficient
+    return [sp.factor_terms(collected[power], clear=False) for power in sorted(collected)]
+
+
+def _difference() -> list[sp.Expr]:
+    gaps = [by_invariant(x - y) for x, y in zip(_printed(), _derived(), strict=True)]
+    return [
+        sp.factor_terms(sp.Add(*(sp.factor(sp.expand(x)) * key for key, x in gap.items())))
+        for gap in gaps
+    ]
+
+
+_FORMS = {"derived": _derived, "printed": _printed, "difference": _difference}
+
+
+@cache
+def layer_coefficients(form: str = "derived", *, hidden: bool = False) -> Formulas:
+    """The four coefficients A[alpha, i] of the recursion K[alpha] = sum A[alpha, i] K[alpha-1]^i.
+
+    `form` is "derived" (collected from the neuron terms), "printed" (eqs. (9)-(12) in our copy)
+    or "difference" (printed minus derived). With `hidden`, B is all ones, of symbolic width N.
+    The letters are in `workbench.jitter_symbols`.
+
+    >>> layer_coefficients("derived", hidden=True)[0]
+    a_1**2*r**Abs(n)*Abs(G)**2
+    >>> layer_coefficients("difference")[0]
+    0
+    """
+    if form not in _FORMS:
+        raise InputError(f"Unknown form {form!r}; choose 'derived', 'printed' or 'difference'.")
+    base = sp.IndexedBase("Delta") if form == "difference" else A
+    names = [base[alpha, i] for i in range(1, 5)]
+    if not hidden:
+        return Formulas(_FORMS[form](), names, [_letters(B)])
+    values = [sp.factor_terms(for_all_ones(x), clear=False) for x in layer_coefficients(form)]
+    letters = (
+        *("Here ", N, " is the layer's width, ", G, " the sum of its weights, ", s),
+        *(
+            " the sum of the entries of ",
+            S.adjoint(),
+            ", and ",
+            g,
+            " the gain ",
+            S.adjoint() * W,
+            ".",
+        ),
+    )
+    return Formulas(values, names, [Paragraph(letters)])

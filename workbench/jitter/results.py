@@ -1,0 +1,177 @@
+"""What a simulation measured, and how the theories stand against it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from workbench.errors import InputError
+from workbench.jitter.evaluation import Array
+from workbench.jitter.inputs import whole_number
+from workbench.typeset.blocks import Block, Figure, Paragraph, Table, Typeset
+from workbench.typeset.plots import new_figure
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+STYLES: dict[str, dict[str, Any]] = {
+    "first-order": {"color": "C0", "linewidth": 2},
+    "derived": {"color": "C1", "linestyle": "--"},
+    "printed": {"color": "C3", "linestyle": ":", "linewidth": 2},
+    "frozen": {"color": "0.5", "linestyle": "-."},
+}
+
+
+def aligned(table: Table) -> str:
+    """A table of text as plain columns."""
+    rows = [[str(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+
+
+def standard_error(samples: Array) -> Array:
+    """Of the mean over the first axis; NaN for a single replica."""
+    if len(samples) < 2:
+        return np.full(samples.shape[1:], np.nan)
+    scale = np.maximum(np.abs(samples).max(axis=0), np.finfo(float).tiny)  # squares may overflow
+    return np.asarray(scale * (samples / scale).std(axis=0, ddof=1) / np.sqrt(len(samples)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Typeset):
+    """The result of `LMSNetwork.simulate`.
+
+    `samples` is each replica's complex correlation, (replicas, layers, lags). For the first
+    layer, each replica also leaves its last `weights`, the mean of its gain S^H W in `gains`,
+    and the growth of ln |W|^2 a step in `norm_drifts`.
+    """
+
+    rule: str
+    output: str
+    lags: Array
+    steps: int
+    burn_in: int
+    samples: Array
+    weights: Array
+    gains: Array
+    norm_drifts: Array
+
+    @property
+    def correlation(self) -> Array:
+        """The real part of K(n), (layers, lags).
+
+        By symmetry that is all of it, for a built-in rule with a linear activation.
+        """
+        return np.asarray(self.samples.real.mean(axis=0))
+
+    @property
+    def stderr(self) -> Array:
+        """The standard error of `correlation`, across replicas."""
+        return standard_error(self.samples.real)
+
+    @property
+    def norm_drift(self) -> float:
+        """The mean growth of ln |W|^2 a step, in the first layer."""
+        return float(self.norm_drifts.mean())
+
+    def summary(self) -> str:
+        """What was run, in a sentence."""
+        text = (
+            f"{self.rule}, {self.output} output: {len(self.samples)} replicas of {self.steps} "
+            f"steps, after {self.burn_in} to settle."
+        )
+        if (decades := -self.norm_drift * self.steps / np.log(100)) > 1:
+            text += f" The weights collapse: their norm fell by a factor of 10^{decades:.0f}."
+        return text
+
+    def table(self) -> Table:
+        """A row for each layer and lag."""
+        mean, stderr = self.correlation, self.stderr
+        rows = [
+            [layer + 1, int(self.lags[k]), f"{mean[layer, k]:.6g}", f"{stderr[layer, k]:.1e}"]
+            for layer, k in np.ndindex(mean.shape)
+        ]
+        return Table(["layer", "lag", "simulated", "std. error"], rows)
+
+    def __repr__(self) -> str:
+        return f"{self.summary()}\n{aligned(self.table())}"
+
+    def blocks(self) -> list[Block]:
+        """The summary and the table."""
+        return [Paragraph(self.summary()), self.table()]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TheoryComparison(Typeset):
+    """The result of `LMSNetwork.compare`.
+
+    `theories` holds each theory's (layers, lags) correlation, and `refusals` the reason for any
+    that does not apply. `still` is the network at zero step, and `power` its value at lag 0.
+    """
+
+    simulation: Simulation
+    theories: dict[str, Array]
+    refusals: dict[str, str]
+    still: Array
+    power: Array
+
+    def deviation(self, theory: str) -> Array:
+        """Theory minus simulation in standard errors, (layers, lags)."""
+        if theory not in self.theories:
+            raise InputError(self.refusals.get(theory, f"Unknown theory {theory!r}."))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            gap = self.theories[theory].real - self.simulation.correlation
+            return np.asarray(gap / self.simulation.stderr)
+
+    def table(self) -> Table:
+        """The simulation's table, with a column for each theory."""
+        base = self.simulation.table()
+        columns = [[f"{x:.6g}" for x in values.real.flat] for values in self.theories.values()]
+        rows = [[*row, *extra] for row, *extra in zip(base.rows, *columns, strict=True)]
+        return Table([*base.header, *self.theories], rows)
+
+    def _notes(self) -> Sequence[str]:
+        return [f"No {name} column. {reason}" for name, reason in self.refusals.items()]
+
+    def plot(self, ax: Any = None, layer: int = 1) -> matplotlib.figure.Figure:
+        """How far one layer's correlation lies from that of fixed weights, lag by lag."""
+        if (row := whole_number(layer, "layer", least=1) - 1) >= len(self.still):
+            raise InputError(f"There is no layer {layer}; the network has {len(self.still)}.")
+        figure, ax = new_figure(ax)
+        run, order = self.simulation, np.argsort(self.simulation.lags)
+        lags, percent = run.lags[order], 100 / self.power[row]
+
+        def change(values: Array) -> Array:
+            return np.asarray((values[row].real - self.still[row])[order] * percent)
+
+        for name, values in self.theories.items():
+            ax.plot(lags, change(values), label=name, marker="_" * (len(lags) == 1), **STYLES[name])
+        bars = 2 * run.stderr[row, order] * percent
+        ax.errorbar(lags, change(run.correlation), bars, fmt="ko", ms=4, label="simulated ± 2 s.e.")
+        ax.set(xlabel="lag n", ylabel="change in K(n), % of output power", title=f"Layer {layer}")
+        ax.locator_params(axis="x", integer=True)
+        ax.legend()
+        return figure
+
+    def __repr__(self) -> str:
+        return "\n".join([self.simulation.summary(), aligned(self.table()), *self._notes()])
+
+    def blocks(self) -> list[Block]:
+        """The table, and the plots of the first and the last layer."""
+        layers = sorted({1, len(self.still)})
+
+        def draw() -> matplotlib.figure.Figure:
+            figure, axes = new_figure(columns=len(layers), size=(2 + 3.6 * len(layers), 3.6))
+            for ax, layer in zip(np.ravel(axes), layers, strict=True):
+                self.plot(ax, layer)
+            return figure
+
+        return [
+            Paragraph(self.simulation.summary()),
+            self.table(),
+            *map(Paragraph, self._notes()),
+            Figure(draw, "The output correlation, less that of the network with fixed weights."),
+        ]

@@ -63,9 +63,9 @@ def _block(block: Block, layout: Layout, image: Callable[[Figure], str] | None) 
         ragged = r"\raggedright " if extent(block.text)[0] > room / 1.8 else ""
         return rf"\{_SECTIONS.get(block.level, 'subsubsection')}*{{{ragged}{title}}}"
     if isinstance(block, Paragraph):
-        return running(block.content, layout, room - 20)
+        return running(block.content, layout, room - 20, display=True)
     if isinstance(block, Items):
-        items = [rf"\item {running(item, layout, room - 30)}" for item in block.items]
+        items = [rf"\item {running(item, layout, room - 30, display=True)}" for item in block.items]
         return "\n".join([r"\begin{itemize}\sloppy", *items, r"\end{itemize}"]) if items else ""
     if isinstance(block, Figure):
         if image is None:

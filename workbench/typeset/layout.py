@@ -112,7 +112,7 @@ def _tag_width(tag: str | None) -> float:
 
 def _align(first: Display, second: Display, room: float) -> bool:
     rows = first.rows + second.rows
-    if second.lead or bool(first.rows[0].left) != bool(second.rows[0].left):
+    if second.lead or not (first.rows[0].left and second.rows[0].left):
         return False
     left = max(width(row.left) for row in rows)
     return left + max(width(row.right) + _tag_width(row.tag) for row in rows) <= room

@@ -7,9 +7,12 @@ from numbers import Integral
 from typing import Any
 
 import sympy as sp
+from mpmath.libmp import to_str
 
 _EXACT = Context(prec=MAX_PREC)
 _PLAIN_EXPONENTS = range(-4, 6)
+_FLOAT_DIGITS = 15
+_MOST_ZEROS = 7  # before the digits of an error
 
 
 class Numeral(sp.AtomicExpr):
@@ -40,6 +43,9 @@ class Numeral(sp.AtomicExpr):
 def _decimal(value: Any) -> Decimal:
     if isinstance(value, sp.Basic) and not isinstance(value, sp.Float):
         value = value.evalf(50) if value.is_finite else float(value)
+    if hasattr(value, "_mpf_") and not isinstance(value, sp.Basic):
+        # mpmath's str stops at the working precision, which may be less than the number's.
+        value = to_str(value._mpf_, max(17, value._mpf_[3] // 3))
     try:
         return Decimal(str(value))
     except ArithmeticError:
@@ -110,6 +116,8 @@ def rounded(value: Any, error: Any) -> sp.Expr:
     if parts is None or not parts[0]:
         # A term that vanished from a formula would misstate it.
         return number(value, 6 if parts is None else 1)
+    if isinstance(value, float) and parts[0].adjusted() - parts[2] >= _FLOAT_DIGITS:
+        return number(value, _FLOAT_DIGITS)
     return _signed(parts[0], parts[2])
 
 
@@ -124,7 +132,7 @@ def measured(value: Any, error: Any) -> sp.Expr:
     if error is None:
         return number(value, 6)
     parts = _to_error(value, error)
-    if parts is None or _is_complex(value):
+    if parts is None or _is_complex(value) or abs(parts[0]) > parts[1].scaleb(_MOST_ZEROS):
         pair = rounded(value, error), number(error, 2)
         return Numeral(" ± ".join(map(str, pair)), r" \pm ".join(map(Printer().doprint, pair)))
     centre, spread, place = parts

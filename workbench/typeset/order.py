@@ -51,6 +51,8 @@ def is_negative(term: sp.Basic) -> bool:
     """Whether a term is written with a minus sign in front."""
     if isinstance(term, sp.Mul):
         return sum(map(is_negative, term.args)) % 2 == 1
+    if isinstance(term, sp.Add) and not term.is_Matrix:  # -x (a + b), not x (-a - b)
+        return _is_sorted(term.args) and all(t.as_coeff_Mul()[0] < 0 for t in term.args)
     return bool(term.is_Number and term.is_extended_negative)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from mpmath.libmp import prec_to_dps
-from sympy.printing.latex import LatexPrinter
+from sympy.printing.latex import LatexPrinter, accepted_latex_functions
 
 from workbench.errors import InputError
 from workbench.typeset.characters import text_in_mathematics
@@ -131,6 +131,16 @@ class Printer(LatexPrinter):
 
     _print_MatrixSymbol = _print_RandomSymbol = _print_Str = _print_Symbol
 
+    def _hprint_Function(self, func: str) -> str:
+        return (
+            f"\\{func}"
+            if func in accepted_latex_functions
+            else rf"\operatorname{{{func}}}".replace("_", r"\_")
+        )
+
+    def _print_Heaviside(self, expr: Any) -> str:
+        return r"\operatorname{H}" + bracket(self._print(expr.args[0]))  # θ is often a parameter
+
     def _print_UndefinedFunction(self, expr: Any) -> str:
         return name_tex(expr.name, self.mathjax).replace(r"\mathit", r"\mathrm")
 
@@ -176,7 +186,7 @@ class Printer(LatexPrinter):
         pending = self.sorter.factors(product) if isinstance(product, sp.Mul) else [product]
         while pending:
             factor = pending.pop(0)
-            if factor.is_Number and is_negative(factor):
+            if not isinstance(factor, sp.Mul) and is_negative(factor) and not self.is_named(factor):
                 factor, minus = -factor, not minus
             if self.is_named(factor) and factor is not product:
                 (matrices if factor.is_Matrix else above).append(factor)

@@ -31,17 +31,18 @@ def after_break(tex: str) -> str:
     return "{}" + tex if tex.startswith(("[", "*")) else tex
 
 
-def running(content: Any, layout: Layout, room: float) -> str:
-    """Inline content. A formula wider than `room` is broken into lines."""
+def running(content: Any, layout: Layout, room: float, *, display: bool = False) -> str:
+    """Inline content. A formula wider than `room` is broken into lines, or displayed."""
     parts = []
     for piece in pieces(content):
         if isinstance(piece, str):
             parts.append(escape(piece))
             continue
         tex = Printer().doprint(piece)
-        if width(tex) > room:
+        wide = width(tex) > room
+        if wide:
             tex = aligned(layout.displays([Equation(None, piece)], room), "[t]")
-        parts.append(rf"\({tex}\)")
+        parts.append(rf"\[{tex}\]" if wide and display else rf"\({tex}\)")
     return "".join(parts)
 
 

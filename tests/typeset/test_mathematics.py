@@ -31,6 +31,9 @@ w = sp.IndexedBase("w")
         (sp.Mul(x, a, evaluate=False), "x a"),
         (in_order(c, -a * x, 1), "c - a x + 1"),
         (in_order(B, -A).T, r"(B - A)^{\mathsf{T}}"),
+        (a * sp.UnevaluatedExpr(x + 1), "a (x + 1)"),
+        (sp.UnevaluatedExpr(x + 1) ** 2, "(x + 1)^{2}"),
+        (a * sp.Mod(x, 2), r"a (x \bmod 2)"),
         (2 * 3**x, r"2 \cdot 3^{x}"),
         (1.5e-9 * x, r"1.5 \times 10^{-9} \, x"),
         (sp.tanh(x) ** 2, r"\tanh^{2}{\left(x \right)}"),
@@ -79,6 +82,10 @@ def test_a_trusted_name_is_never_mistaken_for_a_users():
 
 def test_order_sorts_terms_and_factors_by_the_given_symbols():
     assert "y = c + x a" in wb.latex(Equation(y, a * x + c, order=[c, x, a]))
+
+
+def test_a_condition_with_a_value_keeps_its_variable_on_the_left():
+    assert "x < -1.5" in wb.latex(with_values(sp.Piecewise((x, x < c), (0, True)), {c: -1.5}))
 
 
 def test_values_take_the_places_and_signs_of_their_symbols():

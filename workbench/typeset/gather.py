@@ -33,10 +33,17 @@ def _holds_numbers(item: Any) -> bool:
     return isinstance(item, Number) and not isinstance(item, sp.Basic)
 
 
+def _as_point(item: Any) -> Any:
+    """A tuple of numbers as one formula, (0, 1); anything else as it is."""
+    numeric = isinstance(item, tuple) and _holds_numbers(list(item))
+    return sp.Tuple(*map(as_formula, item)) if numeric else item
+
+
 def _entry(key: Any, value: Any) -> list[Block]:
+    key, value = _as_point(key), _as_point(value)
     if _is_mathematics(value) or _holds_numbers(value):
         name = sp.Symbol(key) if isinstance(key, str) else key
-        return [Equation(name, value, ":" if isinstance(name, Number | sp.Number) else "=")]
+        return [Equation(name, value, ":" if isinstance(name, Number | sp.Tuple) else "=")]
     if isinstance(value, str):
         return [Paragraph((key, ": ", value))]
     return [Heading(key, level=2), *gather(value)]
@@ -62,6 +69,7 @@ def gather(item: Any) -> list[Block]:
         raise InputError(
             f"Each row of the table needs {len(item.header)} cells, as its header has."
         )
+    item = _as_point(item)
     if isinstance(item, Block):
         return [item]
     if isinstance(item, str):

@@ -156,7 +156,7 @@ class _Breaker:
         both = width(left_tex) + width(self._printer.inline(right)) + _INDENT
         if width(left_tex) > room / 3 and both > room:
             first, *rest = self._lines(left, room - _INDENT)
-            rows = [Row("", first), *(Row("", rf"\qquad {line}") for line in rest)]
+            rows = [Row("", first), *(Row("", rf"\qquad {{}}{line}") for line in rest)]
             displays = [
                 Display(rows + self._rows("", relation, self._lines(right, room - _INDENT)))
             ]
@@ -189,7 +189,7 @@ class _Breaker:
     @staticmethod
     def _rows(left: str, relation: str, lines: list[str]) -> list[Row]:
         first = Row(left, f"{relation} {lines[0]}".strip())
-        return [first, *(Row("", rf"\quad {line}") for line in lines[1:])]
+        return [first, *(Row("", rf"\quad {{}}{line}") for line in lines[1:])]
 
     def _matrix(
         self, name: str, relation: str, matrix: Any, cells: list[list[str]], tallest: int
@@ -268,4 +268,4 @@ def _vector(cells: list[list[str]], room: float) -> list[str]:
     *entries, last = (cell for row in cells for cell in row)
     closing = r"\bigr]" + (r"^{\mathsf{T}}" if len(cells) > 1 else "")
     lines = fill([*(rf"{entry},\;" for entry in entries), f"{last} {closing}"], room - 20)
-    return [rf"\bigl[ {lines[0]}", *lines[1:]]
+    return [rf"\bigl[ {lines[0]}", *(f"{{-}}{s[1:]}" if s[0] == "-" else s for s in lines[1:])]

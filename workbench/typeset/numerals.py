@@ -52,11 +52,14 @@ def _decimal(value: Any) -> Decimal:
         return Decimal(float(value))
 
 
-def _is_complex(value: Any) -> bool:
-    return bool(getattr(value, "imag", 0))
+def _parts(value: Any) -> tuple[Any, Any]:
+    """The real and the imaginary part."""
+    if isinstance(value, sp.Basic) and value.is_finite:
+        return sp.re(value), sp.im(value)
+    return getattr(value, "real", value), getattr(value, "imag", 0)
 
 
-def _scaled(text: str, tex: str, exponent: int) -> Numeral:
+def _scaled(text: str, tex: str, exponent: int) -> sp.Expr:
     if not exponent:
         return Numeral(text, tex)
     return Numeral(f"{text}e{exponent}", rf"{tex} \times 10^{{{exponent}}}")
@@ -88,15 +91,15 @@ def number(value: Any, digits: int = 4) -> sp.Expr:
     >>> number(0.00000123456), number(2.5), number(1234.56, 2)
     (1.235e-6, 2.5, 1200)
     """
-    if _is_complex(value):
-        imaginary = number(value.imag, digits) * sp.I
-        return number(value.real, digits) + imaginary if value.real else imaginary
-    return _signed(Context(prec=digits).normalize(_decimal(getattr(value, "real", value))), 0)
+    real, imaginary = _parts(value)
+    if imaginary:
+        return (number(real, digits) if real else 0) + number(imaginary, digits) * sp.I
+    return _signed(Context(prec=digits).normalize(_decimal(real)), 0)
 
 
 def _to_error(value: Any, error: Any) -> tuple[Decimal, Decimal, int] | None:
     """The value and its error rounded to the error's second digit, and that digit's place."""
-    centre, spread = _decimal(getattr(value, "real", value)), _decimal(error).copy_abs()
+    centre, spread = _decimal(_parts(value)[0]), _decimal(error).copy_abs()
     if not (centre.is_finite() and spread.is_finite() and spread):
         return None
     place = Context(prec=2).plus(spread).adjusted() - 1
@@ -110,8 +113,9 @@ def rounded(value: Any, error: Any) -> sp.Expr:
     >>> rounded(2.00031, 0.012)
     2.000
     """
-    if _is_complex(value):
-        return rounded(value.real, error) + rounded(value.imag, error) * sp.I
+    real, imaginary = _parts(value)
+    if imaginary:
+        return rounded(real, error) + rounded(imaginary, error) * sp.I
     parts = None if error is None else _to_error(value, error)
     if parts is None or not parts[0]:
         # A term that vanished from a formula would misstate it.
@@ -132,7 +136,7 @@ def measured(value: Any, error: Any) -> sp.Expr:
     if error is None:
         return number(value, 6)
     parts = _to_error(value, error)
-    if parts is None or _is_complex(value) or abs(parts[0]) > parts[1].scaleb(_MOST_ZEROS):
+    if parts is None or _parts(value)[1] or abs(parts[0]) > parts[1].scaleb(_MOST_ZEROS):
         pair = rounded(value, error), number(error, 2)
         return Numeral(" ± ".join(map(str, pair)), r" \pm ".join(map(Printer().doprint, pair)))
     centre, spread, place = parts

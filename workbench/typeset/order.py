@@ -159,6 +159,10 @@ def with_values(
             return as_mathematics(values[node])
         if isinstance(node, SUMS):
             return in_order(*map(fill, terms(node)))
-        return node.func(*map(fill, node.args)) if node.args else node
+        if isinstance(node, sp.Piecewise):  # evaluating would turn x < -2 into 2 < -x
+            return sp.Piecewise(*map(fill, node.args), evaluate=False)
+        filled = node.func(*map(fill, node.args)) if node.args else node
+        backwards = isinstance(filled, sp.Rel) and not filled.lhs.free_symbols
+        return filled.reversed if backwards else filled
 
     return fill(expression)

@@ -15,12 +15,13 @@ from sympy.printing.latex import LatexPrinter, accepted_latex_functions
 from workbench.errors import InputError
 from workbench.typeset.characters import text_in_mathematics
 from workbench.typeset.names import name_tex
-from workbench.typeset.numerals import Numeral, as_mathematics, number
+from workbench.typeset.numerals import as_mathematics, number
 from workbench.typeset.order import SUMS, Order, is_negative
 
 _TALL = re.compile(r"\\(frac|sum|prod|int|begin)")
 _WORD = re.compile(r"\\(mathit|text)")
-_OPEN_ENDED = (sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Derivative, sp.Piecewise, sp.Mod)
+_OPEN_ENDED = (sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Derivative, sp.Piecewise)
+_LOOSE = re.compile(r"^-| [-+] |\\(pm|bmod)\b")
 _MATRIX_COLUMNS = 10  # the most that amsmath's bmatrix takes
 
 
@@ -182,7 +183,10 @@ class Printer(LatexPrinter):
 
     def split(self, product: Any) -> tuple[str, list[Any], list[Any], list[Any]]:
         """A product's sign, numerator, denominator and matrices."""
-        above, below, matrices, minus = [], [], [], False
+        above: list[Any] = []
+        below: list[Any] = []
+        matrices: list[Any] = []
+        minus = False
         pending = self.sorter.factors(product) if isinstance(product, sp.Mul) else [product]
         while pending:
             factor = pending.pop(0)
@@ -211,7 +215,9 @@ class Printer(LatexPrinter):
         tex = self._print(factor)
         loose = isinstance(factor, (*SUMS, sp.HadamardProduct, sp.KroneckerProduct, sp.Rel))
         loose = loose or (isinstance(factor, _OPEN_ENDED) and not last)
-        loose = loose or tex.startswith("-") or (isinstance(factor, Numeral) and r"\pm" in tex)
+        loose = loose or (
+            not isinstance(factor, _OPEN_ENDED) and bool(_LOOSE.search(_without_brackets(tex)))
+        )
         return bracket(tex) if loose and not self.is_named(factor) else tex
 
     def _product(self, factors: list[Any], *, last: bool = True) -> str:
@@ -247,7 +253,9 @@ class Printer(LatexPrinter):
         tex = self._print(base)
         compound = isinstance(base, (*SUMS, *_OPEN_ENDED, sp.Mul, sp.Pow, sp.HadamardProduct))
         compound = compound and not self.is_named(base)
-        if compound or re.search(r"^-|[\^']|\\(frac|pm|times|otimes)", _without_brackets(tex)):
+        if compound or re.search(
+            r"^-|\S [-+\w\\]|[\^']|\\(frac|pm|times|otimes)", _without_brackets(tex)
+        ):
             tex = bracket(tex)
         return f"{tex}^{{{script}}}"
 

@@ -49,7 +49,7 @@ def table_tex(table: Table, layout: Layout) -> str:
         min(whole, room / 2 - _GAP, max(_NARROWEST, *(widest for _, widest in column)))
         for whole, column in zip(wanted, extents, strict=True)
     ]
-    parts = []
+    parts: list[str] = []
     for span in spans([size + _GAP for size in needed[1:]], room - needed[0] - _GAP):
         chosen = [0, *(place + 1 for place in span)]
         sizes = _share([wanted[c] for c in chosen], [needed[c] for c in chosen], room)

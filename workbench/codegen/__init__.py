@@ -1,0 +1,1 @@
+"""From SymPy scalars to NumPy, mpmath and compiled functions."""

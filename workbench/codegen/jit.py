@@ -21,7 +21,7 @@ _entry_points: set[Any] = set()
 
 def jitable(function: Function) -> Function:
     """Leave `function` plain Python, and let compiled code call it."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(_nrt=True, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
@@ -30,6 +30,12 @@ def inlined(function: Function) -> Function:
     It counts no references to its arrays, which would cost more than a short loop does.
     """
     return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+def verbatim(function: Function) -> Function:
+    """Like `inlined`, for generated code that relies on the order of its operations."""
+    options = {**_OPTIONS, "fastmath": False}
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **options)(function))
 
 
 def compiled(function: Function) -> Function:

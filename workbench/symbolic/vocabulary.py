@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import sympy as sp
+from sympy.printing.latex import LatexPrinter
 
 
 class wofz(sp.Function):
@@ -17,7 +18,7 @@ class wofz(sp.Function):
         slope = sp.expand(definition.diff(z)).subs(definition, wofz(z))
         return slope.subs(z, self.args[0])
 
-    def _latex(self, printer: sp.printing.latex.LatexPrinter, exp: str | None = None) -> str:
+    def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:
         power = "" if exp is None else f"^{{{exp}}}"
         return rf"\mathrm{{w}}{power}\left({printer.doprint(self.args[0])}\right)"
 

@@ -123,7 +123,7 @@ def test_a_precise_number_keeps_its_digits_outside_its_working_precision():
 
 def read(tex):
     """Our LaTeX read back by the ordinary rules of precedence."""
-    tex = re.sub(r"\\(left|right|quad|,)|&|\\\\", " ", tex)
+    tex = re.sub(r"\\(left|right|quad|,)|\{\}|&|\\\\", " ", tex)
     tex = re.sub(r"u_\{(\d+)\}", r" u\1 ", tex).replace("e^", " E^").replace(r"\exp", " exp")
     count = 1
     while count:

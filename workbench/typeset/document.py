@@ -80,22 +80,26 @@ def _block(block: Block, layout: Layout, image: Callable[[Figure], str] | None) 
 def body(blocks: Sequence[Block], room: float, image: Callable[[Figure], str] | None = None) -> str:
     """The blocks as the body of a document; `image` gives the LaTeX that includes a figure."""
     layout = Layout(blocks, room)
-    parts: list[str] = []
-    previous = None
+    parts: list[tuple[Block, str]] = []
     for is_equation, group in groupby(blocks, lambda block: isinstance(block, Equation)):
         run: list[Any] = list(group)
-        if is_equation:
-            tex = "\n".join(_equations(run, layout))
-            # A blank line before a display would leave a gap under the words that lead to it.
-            parts.append(f"{parts.pop()}\n{tex}" if isinstance(previous, Paragraph) else tex)
+        if not is_equation:
+            parts += ((block, _block(block, layout, image)) for block in run)
             continue
-        for previous in run:
-            tex = _block(previous, layout, image)
-            # TeX would sooner run into the margin than loosen a line.
-            if isinstance(previous, Paragraph) and extent(previous.content)[0] > room - 20:
-                tex = f"{{\\emergencystretch=\\linewidth {tex}\\par}}"
-            parts.append(tex)
-    return "\n\n".join(filter(None, parts)) + "\n"
+        tex = "\n".join(_equations(run, layout))
+        if parts and isinstance(parts[-1][0], Paragraph):
+            # A blank line before a display would leave a gap under the words that lead to it.
+            parts[-1] = parts[-1][0], f"{parts[-1][1]}\n{tex}"
+        else:
+            parts.append((run[0], tex))
+    return "\n\n".join(_loosened(block, tex, room) for block, tex in parts if tex) + "\n"
+
+
+def _loosened(block: Block, tex: str, room: float) -> str:
+    """TeX would sooner run into the margin than loosen a line of a paragraph."""
+    if isinstance(block, Paragraph) and extent(block.content)[0] > room - 20:
+        return f"{{\\emergencystretch=\\linewidth {tex}\\par}}"
+    return tex
 
 
 def packages(tex: str) -> list[str]:

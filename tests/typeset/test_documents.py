@@ -30,6 +30,10 @@ LARGE = {
     "jacobians": lambda: {"J": jacobian(BUMPS), "K": jacobian(WAVES, x * sp.Symbol("a1"))},
     "products": lambda: [ROOTS, 1 / ROOTS, WAVES / BUMPS, sp.sqrt(ROOTS), sp.exp(WAVES) * ROOTS],
     "matrices": lambda: [NUMBERS, {"v": NUMBERS.ravel()[:600]}, sp.eye(30), sp.Matrix([[WAVES]])],
+    "tall": lambda: [
+        sp.MatMul(x, sp.ImmutableMatrix(90, 2, range(180))),
+        Table(["matrix"], [[sp.eye(8)]] * 8),
+    ],
     "cases": lambda: [sp.Piecewise((WAVES, x > 0), (ROOTS, True)), sp.Integer(7) ** 200],
     "tables": lambda: [
         Table(["row", "value"], [[i, measured(i, 0.1)] for i in range(200)], "caption " * 30),

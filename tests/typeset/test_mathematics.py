@@ -182,6 +182,14 @@ def test_a_repeated_part_is_named_once():
     assert "where" in tex
 
 
+def test_a_new_name_is_not_one_that_the_document_uses():
+    long = sp.sqrt(sum(sp.symbols("a:40")))
+
+    tex = wb.latex([("The input is ", sp.Symbol("u1")), long])
+
+    assert r"\sqrt{q_{1}}" in tex
+
+
 def test_a_named_part_of_a_sum_shows_its_index():
     long = sum(w[i] ** power * x for power in range(1, 25))
 

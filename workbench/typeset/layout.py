@@ -86,8 +86,7 @@ class Layout:
 
     def __init__(self, blocks: Sequence[Block], room: float, *, mathjax: bool = False) -> None:
         self.room, self.mathjax = room, mathjax
-        equations = (block for block in blocks if isinstance(block, Equation))
-        self._names = Names(formula for block in equations for formula in _formulas(block))
+        self._names = Names(blocks)
 
     def displays(self, equations: Iterable[Equation], room: float | None = None) -> list[Display]:
         """The equations and their definitions. Neighbours are aligned where that fits."""
@@ -126,6 +125,7 @@ class _Breaker:
         self._printer = Printer(equation.order, mathjax=mathjax)
         formulas = list(_formulas(equation))
         self._abbreviator = Abbreviator(self._printer, names, formulas)
+        self._abbreviator.name_tall_matrices(_TALLEST)
         if max(width(self._printer.doprint(formula)) for formula in formulas) > 1.25 * room:
             self._abbreviator.name_repeats()
 

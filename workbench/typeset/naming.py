@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sympy as sp
 
+from workbench.typeset.blocks import Block
+from workbench.typeset.names import name_tex
 from workbench.typeset.printer import Printer, is_reciprocal
 from workbench.typeset.widths import width
 
@@ -31,11 +34,22 @@ def nodes(roots: Iterable[Any]) -> Counter[sp.Basic]:
     return counts
 
 
-class Names:
-    """Hands out u₁, u₂, ..., in a letter that the given formulas do not use."""
+def _contents(item: Any) -> Iterator[Any]:
+    if isinstance(item, Block):
+        item = list(vars(item).values())
+    if isinstance(item, list | tuple):
+        for part in item:
+            yield from _contents(part)
+    else:
+        yield item
 
-    def __init__(self, formulas: Iterable[Any]) -> None:
-        used = {str(getattr(node, "name", "")).lower()[:1] for node in nodes(formulas)}
+
+class Names:
+    """Hands out u₁, u₂, ..., in a letter that the given blocks do not use."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        names = {node.name for node in nodes(_contents(blocks)) if hasattr(node, "name")}
+        used = {re.sub(r"\\[A-Za-z]+|\W", "", name_tex(name))[:1].lower() for name in names}
         self._letter = next((letter for letter in _LETTERS if letter not in used), None)
         self._count = 0
 
@@ -92,6 +106,14 @@ class Abbreviator:
                 size = 0 if tex.startswith("-") else width(tex)
                 if size >= _WORTH_A_NAME and (count - 1) * size >= _WORTH_A_LINE:
                     self.name(node)
+
+    def name_tall_matrices(self, tallest: int) -> None:
+        """Name the matrices inside formulas that one page cannot hold."""
+        for node in self._counts:
+            for part in node.args:
+                tall = isinstance(part, sp.MatrixBase) and part.rows > tallest
+                if tall and node.is_Matrix and not self._printer.is_named(part):
+                    self.name(part)
 
     def _widest(self, node: Any) -> tuple[Any, float]:
         sizes = ((p, self._width(p)) for p in _parts(node) if not self._printer.is_named(p))

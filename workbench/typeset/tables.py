@@ -53,7 +53,7 @@ def table_tex(table: Table, layout: Layout) -> str:
     for span in spans([size + _GAP for size in needed[1:]], room - needed[0] - _GAP):
         chosen = [0, *(place + 1 for place in span)]
         sizes = _share([wanted[c] for c in chosen], [needed[c] for c in chosen], room)
-        cells, alignment = [], ""
+        cells, heights, alignment = [], [], ""
         for c, size in zip(chosen, sizes, strict=True):
             texts = [running(cell, layout, size) for cell in columns[c]]
             if size < wanted[c]:
@@ -62,18 +62,23 @@ def table_tex(table: Table, layout: Layout) -> str:
             else:
                 alignment += "r" if is_numeric(table, c) else "l"
             cells.append(texts)
+            shares = (total / (size + 1) for total, _ in extents[c])
+            heights.append(list(map(_height, texts, shares)))
         # \raggedright takes over \\.
         end = r" \tabularnewline" if alignment.endswith("}") else r" \\"
         header, *rows = (after_break(" & ".join(row)) + end for row in zip(*cells, strict=True))
-        lines = sum(
-            max(1 + extents[c][r][0] // (size + 1) for c, size in zip(chosen, sizes, strict=True))
-            for r in range(len(rows) + 1)
-        )
+        lines = sum(map(max, zip(*heights, strict=True)))
         caption = running(table.caption, layout, room)
         caption += " (continued)" if caption and parts else ""
         form = _long if lines > _MOST_LINES else _short
         parts.append("\n".join(form(alignment, len(chosen), caption, header, rows)))
     return "\n\n".join(parts)
+
+
+def _height(tex: str, columns_filled: float) -> float:
+    """A cell's height in lines of text."""
+    rows = tex.count("\\\\")
+    return 2.5 * (rows + 1) if rows else 1 + int(1.3 * columns_filled) * (columns_filled > 1)
 
 
 def _stretch(rows: list[str]) -> str:

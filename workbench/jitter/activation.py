@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from workbench.errors import ModelError
-from workbench.jitter.coefficients import Formulas
+from workbench.jitter.formulas import Formulas
 from workbench.jitter.inputs import whole_number
 from workbench.symbolic.parser import formula_text, parse_formula, symbol
 from workbench.typeset.blocks import Equation, Paragraph

@@ -35,11 +35,6 @@ class Problem:
     def field(self) -> Floats:
         return self.data.field
 
-    @property
-    def projective(self) -> bool:
-        """Whether only the direction of W settles, while its length drifts."""
-        return self.rule.scale_free and not self.rule.keeps_gain
-
 
 class Chart:
     """x = centre + U t on the plane normal^H x = const, and theta+ = theta + eps f + eps^2 f2."""
@@ -48,11 +43,13 @@ class Chart:
         self.problem, self.centre, field = problem, centre, problem.field
         width, one = len(centre), field.number(1)
         normal = (
-            centre if problem.projective and problem.output == "unit-norm" else problem.steering
+            centre
+            if problem.rule.projective and problem.output == "unit-norm"
+            else problem.steering
         )
         covector = field.conj(normal)
         self.free, self.basis = np.arange(width), field.array(np.eye(width, dtype=int))
-        if problem.projective or problem.rule.keeps_gain:
+        if problem.rule.projective or problem.rule.keeps_gain:
             pivot = np.abs(field.floats(normal)).argmax()
             self.free = np.delete(self.free, pivot)
             self.basis[pivot] = -covector / covector[pivot]
@@ -73,7 +70,9 @@ class Chart:
         h = [expand(entry, self.known) for entry in problem.rule.entries]
 
         # Dividing W+ by normal^H W+ = 1 - eps shrink brings it back to the plane: f2 = f shrink.
-        self.shrink = _combine(h, covector / (covector @ centre)) if problem.projective else empty
+        self.shrink = (
+            _combine(h, covector / (covector @ centre)) if problem.rule.projective else empty
+        )
         f = [self.weights[k] * self.shrink - h[k] for k in self.free]
         self.f = [*f, *(entry.conjugate() for entry in f)]
         self.drift = self.mean_of_f(0)

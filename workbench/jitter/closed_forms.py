@@ -1,14 +1,14 @@
 """The first-order theory in closed form, for any width. `perturbation` derives the same."""
 
-from functools import cache
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from workbench.errors import InputError
-from workbench.jitter.coefficients import Formulas
 from workbench.jitter.forms import QuadraticForm
+from workbench.jitter.inputs import choice
 from workbench.jitter.isserlis import between
 from workbench.jitter.symbols import (
+    ORDER,
     N,
     P,
     R,
@@ -25,22 +25,22 @@ from workbench.jitter.symbols import (
     r_v,
     rho,
     sigma,
+    w0,
 )
-from workbench.typeset.blocks import Block, Equation, Paragraph
+from workbench.typeset.blocks import Block, Equation, Paragraph, Typeset
 
-_w0 = sp.MatrixSymbol("w_0", N, 1)
 _lagged = sp.Function("K")(n)
 
 IN_R = {kappa: (1 + r**2) / (1 - r**2), rho: r**2 / (1 - r**2)}
 DEFINITIONS = {
     p0: 1 / QuadraticForm(S, R**-1),
-    T: sp.Trace(R) - p0 * sp.Trace(S * S.adjoint()),
-    lam: QuadraticForm(_w0, R),
-    q: QuadraticForm(_w0, R**-1),
+    T: sp.Trace(R) - p0 * QuadraticForm(S, sp.Identity(N)),
+    lam: QuadraticForm(w0, R),
+    q: QuadraticForm(w0, R**-1),
     **IN_R,
 }
 
-_per_unit_trace = (1 - 3 * r**2) / (2 * (1 - r**2)) - sp.Abs(n)
+_per_unit_trace = (1 - 3 * r**2) / (1 - r**2) / 2 - sp.Abs(n)
 _at_unit_norm = T * (lam * q - 1) + kappa * (sp.Trace(R) - N * lam) / 2 - T * (2 * rho + sp.Abs(n))
 _decay = a1**2 * r ** sp.Abs(n)
 _noise = r_v ** sp.Abs(n)
@@ -51,28 +51,50 @@ _FORMS = {
     "unit-norm": (_lagged, _decay * lam * (1 + eps * _at_unit_norm)),
     "norm-drift": (sp.Symbol("nu"), eps**2 * lam * T),
     "frost": (_lagged, _decay * p0 * (1 + eps * sp.Trace(P * R) * _per_unit_trace)),
-    "lms": (sp.Symbol("m"), eps * sp.Trace(R) * (1 - 3 * r * r_v) / (2 * (1 - r * r_v))),
+    "lms": (sp.Symbol("m"), eps * sp.Trace(R) * (1 - 3 * r * r_v) / (1 - r * r_v) / 2),
     "lms-error": (_lagged, a1**2 * sigma**2 * (_noise + eps * sp.Trace(R) * _in_error)),
 }
 
 
-@cache
-def jitter_closed_form(name: str = "unit-gain") -> Formulas:
-    """A steady-state result to leading order in eps = mu a1, as a tuple of one expression.
+@dataclass(frozen=True, repr=False)
+class ClosedForm(Typeset):
+    """`name` = `expression`, in the letters of `workbench.jitter_symbols`."""
+
+    name: sp.Expr
+    expression: sp.Expr
+
+    @property
+    def definitions(self) -> dict[sp.Expr, sp.Expr]:
+        """What the expression's abbreviations stand for."""
+        letters = sp.Tuple(self.expression, self.expression.xreplace(DEFINITIONS))
+        return {x: meaning for x, meaning in DEFINITIONS.items() if letters.has(x)}
+
+    def equation(self, tag: str | None = None) -> Equation:
+        """The formula without its definitions."""
+        return Equation(self.name, self.expression, tag=tag, order=ORDER)
+
+    def __repr__(self) -> str:
+        lines = [(self.name, self.expression), *self.definitions.items()]
+        return "\n  where ".join(f"{left} = {right}" for left, right in lines)
+
+    def blocks(self) -> list[Block]:
+        """The formula and its definitions."""
+        where = [Equation(x, meaning, order=ORDER) for x, meaning in self.definitions.items()]
+        blocks: list[Block] = [replace(self.equation(), where=where)]
+        if self.expression.has(lam):
+            blocks.append(Paragraph(("and ", w0, " is the unit vector along ", R**-1 * S, ".")))
+        return blocks
+
+
+def jitter_closed_form(name: str = "unit-gain") -> ClosedForm:
+    """A steady-state result for any width, to leading order in eps = mu a1.
 
     "unit-gain" and "unit-norm" are the correlation of a1 y / g and of a1 y / |W| under the
     quadratic constraint, and "norm-drift" the growth of ln |W|^2 a step. "frost" is the
-    correlation under Frost's rule, "lms" the misadjustment of plain LMS in noise of standard
+    correlation under Frost's rule. "lms" is the misadjustment of plain LMS in noise of standard
     deviation sigma and sample correlation r_v, and "lms-error" the correlation of its error.
 
-    >>> jitter_closed_form("lms")[0].subs(r, 0)
+    >>> jitter_closed_form("lms").expression.subs(r, 0)
     varepsilon*Trace(R)/2
     """
-    if name not in _FORMS:
-        raise InputError(f"Unknown result {name!r}; choose one of {', '.join(map(repr, _FORMS))}.")
-    left, right = _FORMS[name]
-    used = [x for x in DEFINITIONS if right.has(x) or (x == p0 and right.has(T))]
-    notes: list[Block] = [Equation(x, DEFINITIONS[x]) for x in used]
-    if right.has(lam):
-        notes.append(Paragraph(("and ", _w0, " is the unit vector along ", R**-1 * S, ".")))
-    return Formulas([right], [left], [Paragraph("where"), *notes] if notes else [])
+    return ClosedForm(*_FORMS[choice(name, "closed form", tuple(_FORMS))])

@@ -1,50 +1,17 @@
 """The neuron terms (3)-(7) of Zimina (2015), and the layer coefficients (9)-(12)."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
 from functools import cache
 
 import sympy as sp
 
 from workbench.errors import InputError
-from workbench.jitter.forms import (
-    QuadraticForm,
-    by_invariant,
-    for_all_ones,
-    homogeneous_trace,
-    terms_of,
-)
+from workbench.jitter.forms import QuadraticForm, by_invariant, for_all_ones, scaled, terms_of
+from workbench.jitter.formulas import Formulas, term_by_term
 from workbench.jitter.symbols import R_SS, A, B, G, M, N, R, S, W, a1, alpha, g, mu, n, r, s
-from workbench.typeset.blocks import Block, Equation, Paragraph, Typeset
+from workbench.typeset.blocks import Paragraph
 
 _c = mu**2 * a1**4
 _decay = r ** sp.Abs(n)
-
-
-class Formulas(tuple[sp.Expr, ...], Typeset):
-    """A tuple of SymPy expressions that typesets as named equations."""
-
-    names: tuple[sp.Expr, ...]
-    notes: tuple[Block, ...]
-
-    def __new__(
-        cls, values: Iterable[sp.Expr], names: Iterable[sp.Expr] = (), notes: Iterable[Block] = ()
-    ) -> Formulas:
-        formulas = super().__new__(cls, values)
-        formulas.names, formulas.notes = tuple(names), tuple(notes)
-        return formulas
-
-    def __repr__(self) -> str:
-        return "\n".join(f"{name} = {value}" for name, value in zip(self.names, self, strict=True))
-
-    def equations(self) -> list[Block]:
-        """The equations alone, for a document that explains the letters itself."""
-        return [Equation(name, value) for name, value in zip(self.names, self, strict=True)]
-
-    def blocks(self) -> list[Block]:
-        """The equations, then what their letters mean."""
-        return [*self.equations(), *self.notes]
 
 
 def _form(matrix: sp.MatrixExpr) -> sp.Expr:
@@ -84,7 +51,7 @@ def neuron_terms() -> Formulas:
     )
     bracket = (1 - r**n) / (1 - r**2) + 1 / (1 - r)
     D1 = _c * r**3 * _decay / (1 - r**2) * bracket * trace2 * _form(R**2)
-    return Formulas((A1, B1, C1, D1), sp.symbols("A_1 B_1 C_1 D_1"), [_letters(R)])
+    return Formulas((A1, B1, C1, D1), sp.symbols("A_1 B_1 C_1 D_1"), [_letters(R)], term_by_term)
 
 
 def _printed() -> list[sp.Expr]:
@@ -106,21 +73,27 @@ def _printed() -> list[sp.Expr]:
 def _derived() -> list[sp.Expr]:
     """Substitute R -> K B in eq. (3), and collect the powers of K."""
     K = sp.Dummy("K", positive=True)
-    output = sp.Add(*neuron_terms()).xreplace({R: K * B})
-    output = output.replace(sp.Trace, homogeneous_trace)
+    output = scaled(sp.Add(*neuron_terms()), R, K * B)
     collected: dict[int, sp.Expr] = {}
     for term in terms_of(output, K):
         coefficient, power = term.as_coeff_exponent(K)
         collected[power] = collected.get(power, 0) + coefficient
-    return [sp.factor_terms(collected[power], clear=False) for power in sorted(collected)]
+    return [collected[power] for power in sorted(collected)]
 
 
 def _difference() -> list[sp.Expr]:
     gaps = [by_invariant(x - y) for x, y in zip(_printed(), _derived(), strict=True)]
-    return [
-        sp.factor_terms(sp.Add(*(sp.factor(sp.expand(x)) * key for key, x in gap.items())))
-        for gap in gaps
-    ]
+    return [sp.Add(*(sp.factor(sp.expand(x)) * key for key, x in gap.items())) for gap in gaps]
+
+
+def _for_hidden_layer(coefficient: sp.Expr) -> sp.Expr:
+    """Terms that now share a factor, such as N^2 |G|^2, are gathered under it."""
+    gathered: dict[sp.Expr, sp.Expr] = {}
+    for invariant, scalar in by_invariant(coefficient).items():
+        constants, in_r = (scalar / _decay).as_independent(r, as_Add=False)
+        key = constants * _decay * for_all_ones(invariant)
+        gathered[key] = gathered.get(key, 0) + sp.powsimp(in_r)
+    return sp.Add(*(key * in_r for key, in_r in gathered.items()))
 
 
 _FORMS = {"derived": _derived, "printed": _printed, "difference": _difference}
@@ -144,8 +117,8 @@ def layer_coefficients(form: str = "derived", *, hidden: bool = False) -> Formul
     base = sp.IndexedBase("Delta") if form == "difference" else A
     names = [base[alpha, i] for i in range(1, 5)]
     if not hidden:
-        return Formulas(_FORMS[form](), names, [_letters(B)])
-    values = [sp.factor_terms(for_all_ones(x), clear=False) for x in layer_coefficients(form)]
+        return Formulas(_FORMS[form](), names, [_letters(B)], term_by_term)
+    values = [_for_hidden_layer(x) for x in layer_coefficients(form)]
     letters = (
         *("Here ", N, " is the layer's width, ", G, " the sum of its weights, ", s),
         *(
@@ -158,4 +131,4 @@ def layer_coefficients(form: str = "derived", *, hidden: bool = False) -> Formul
             ".",
         ),
     )
-    return Formulas(values, names, [Paragraph(letters)])
+    return Formulas(values, names, [Paragraph(letters)], term_by_term)

@@ -1,5 +1,8 @@
 """A network as text and equations."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import sympy as sp
 
@@ -12,21 +15,25 @@ from workbench.jitter.evaluation import Grid
 from workbench.jitter.layered import PAPERS_RULES
 from workbench.jitter.perturbation import rounded
 from workbench.jitter.recursion import recursion_equation
-from workbench.jitter.symbols import B, G, K, R, a1, alpha, eps, mu, n, r
-from workbench.typeset.blocks import Block, Equation, Paragraph
+from workbench.jitter.symbols import ORDER, B, G, K, N, R, a1, alpha, eps, mu, n, r, r_v
+from workbench.typeset.blocks import Block, Equation, Inline, Paragraph
+from workbench.typeset.numerals import number
+
+
+def _listed(values: Mapping[sp.Expr, Any]) -> Inline:
+    pairs = (sp.Eq(x, number(value, 6), evaluate=False) for x, value in values.items())
+    return tuple(piece for pair in pairs for piece in (", ", pair))[1:]
 
 
 def describe(design: Design) -> list[Block]:
     """The rule, the first-order correlation with its numbers, and the paper's recursion."""
     layers = len(design.hidden) + 1
-    numbers = {mu: design.step, a1: design.a1, r: design.r}
-    step, slope, memory = (
-        sp.Eq(x, sp.Float(v.value, 6), evaluate=False) for x, v in numbers.items()
-    )
+    values = {N: design.steering.floats.size, mu: design.step.value, a1: design.a1.value}
+    values |= {r: design.r.value} | ({r_v: design.noise_r.value} if design.rule.supervised else {})
     opening = (
-        f"A network of {layers} layer{'s' * (layers > 1)} on {design.steering.floats.size} inputs, ",
-        *("with step ", step, ", slope ", slope, ", ", sp.Eq(eps, mu * a1), " and input "),
-        *("correlation ", r ** sp.Abs(n) * R, ", where ", memory, "."),
+        *(f"A network of {layers} layer{'s' * (layers > 1)}, with ", _listed(values), " and "),
+        *(sp.Eq(eps, mu * a1), ". Its input has the correlation ", r ** sp.Abs(n) * R),
+        *(" at lag ", n, "."),
     )
     blocks = [Paragraph(opening), *design.rule.blocks(), *_first_order(design)]
     if design.rule not in PAPERS_RULES:
@@ -48,18 +55,14 @@ def _first_order(design: Design) -> list[Block]:
     lead = f"In steady state, to first order, the first layer's {design.output} output has"
     blocks: list[Block] = [Paragraph(lead)]
     if name is None:
-        blocks.append(Equation(sp.Function("K")(n), rounded(state.correlation)))
+        blocks.append(Equation(sp.Function("K")(n), rounded(state.correlation), order=ORDER))
     else:
-        used = [(x, value) for x, value in state.values.items() if state.correlation.has(x)]
-        pieces = [
-            part
-            for x, value in used
-            for part in (", ", sp.Eq(x, sp.Float(value, 6), evaluate=False))
-        ]
-        blocks += [*jitter_closed_form(name).blocks(), Paragraph(("In this scene", *pieces, "."))]
+        used = {x: value for x, value in state.values.items() if state.correlation.has(x)}
+        scene = _listed({x: value for x, value in used.items() if x != N})
+        blocks += [*jitter_closed_form(name).blocks(), Paragraph(("In this scene ", scene, "."))]
     if design.hidden:
         blocks += [
             Paragraph(("Each later layer is a fixed gain, with ", G, " the sum of its weights:")),
-            Equation(K[alpha], a1**2 * sp.Abs(G) ** 2 * K[alpha - 1]),
+            Equation(K[alpha], a1**2 * sp.Abs(G) ** 2 * K[alpha - 1], order=(a1, G)),
         ]
     return blocks

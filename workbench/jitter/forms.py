@@ -32,7 +32,8 @@ class QuadraticForm(sp.Expr):
 
     def _product(self) -> sp.MatMul:
         vector, matrix = self.args
-        return sp.MatMul(sp.Adjoint(vector), *sp.MatMul.make_args(matrix), vector)
+        between = [] if matrix.is_Identity else sp.MatMul.make_args(matrix)
+        return sp.MatMul(sp.Adjoint(vector), *between, vector)
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         text = str(printer._print(self._product()))
@@ -52,10 +53,14 @@ def _factors(matrix: sp.MatrixExpr) -> list[sp.MatrixExpr]:
     return [matrix]
 
 
-def homogeneous_trace(matrix: sp.MatrixExpr) -> sp.Expr:
-    """The trace, with scalar factors moved outside even from under a power."""
-    factor, rest = sp.MatMul(*_factors(matrix)).as_coeff_mmul()
-    return factor * sp.Trace(rest.doit())
+def scaled(expression: sp.Expr, matrix: sp.MatrixSymbol, multiple: sp.MatrixExpr) -> sp.Expr:
+    """Substitute a scalar multiple for a matrix, and move the scalar out of forms and traces."""
+
+    def trace(argument: sp.MatrixExpr) -> sp.Expr:
+        factor, rest = sp.MatMul(*_factors(argument)).as_coeff_mmul()
+        return factor * sp.Trace(rest.doit())
+
+    return expression.xreplace({matrix: multiple}).replace(sp.Trace, trace)
 
 
 def terms_of(expression: sp.Expr, *letters: Any) -> list[sp.Expr]:

@@ -1,7 +1,8 @@
 """Checks on what a user hands over. Exact numbers stay exact, for `digits=` and derivations."""
 
 from dataclasses import dataclass
-from fractions import Fraction
+from decimal import Decimal
+from functools import cached_property
 from numbers import Number
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from workbench.arithmetic.floats import number_meant
 from workbench.errors import DataError, InputError
 
 
@@ -20,6 +22,7 @@ class Numbers:
     given: NDArray[Any]
     floats: NDArray[np.complex128]
 
+    @cached_property
     def exact(self) -> NDArray[Any]:
         """SymPy numbers; a float is read as the short fraction or the decimal that it spells."""
         return np.array([_exact(x) for x in self.given.flat], dtype=object).reshape(
@@ -30,7 +33,7 @@ class Numbers:
         """complex128, or if `precise` mpmath numbers at the working precision."""
         if not precise:
             return self.floats
-        values = [x._to_mpmath(mpmath.mp.prec, allow_ints=False) for x in self.exact().flat]
+        values = [x._to_mpmath(mpmath.mp.prec, allow_ints=False) for x in self.exact.flat]
         return np.array(values, dtype=object).reshape(self.given.shape)
 
     def as_real(self, precise: bool) -> NDArray[Any]:
@@ -47,9 +50,10 @@ def _exact(value: Any) -> sp.Expr:
     if isinstance(value, complex | np.complexfloating):
         return _exact(value.real) + sp.I * _exact(value.imag)
     if isinstance(value, float | np.floating):
-        simple = Fraction(float(value)).limit_denominator(10**6)
-        return sp.Rational(simple if float(simple) == value else repr(float(value)))
-    return sp.sympify(value, strict=True)
+        return number_meant(sp.Float(float(value))) or sp.Rational(repr(float(value)))
+    if isinstance(value, sp.Basic) and value.has(sp.Float):
+        return value.xreplace({x: _exact(float(x)) for x in value.atoms(sp.Float) if x._prec <= 53})
+    return sp.Rational(str(value)) if isinstance(value, Decimal) else sp.sympify(value, strict=True)
 
 
 def numbers(value: Any, name: str) -> Numbers:

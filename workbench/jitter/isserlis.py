@@ -16,6 +16,8 @@ from workbench.jitter.symbols import n, r, r_v
 START, LAG, PAST = 0, 1, 2
 Timed = tuple[tuple[int, bool, int], ...]
 Polynomial = dict[Timed, Any]
+# A monomial without its indices: for each factor, (is the noise, is conjugated, time).
+Form = tuple[tuple[bool, bool, int], ...]
 
 
 class Decay(NamedTuple):
@@ -81,29 +83,54 @@ class Gaussian:
 
     def mean_product(self, first: Polynomial, second: Polynomial) -> dict[Decay, Array]:
         """E[first (x) second], split by how each pairing depends on time."""
-        tables: dict[Any, Array] = defaultdict(lambda: self.field.zeros(len(first), len(second)))
-        for (i, p), (k, q) in product(enumerate(first), enumerate(second)):
-            for counts, value in self._pairings(p + q):
-                tables[counts][i, k] += value
-        left, right = (np.array(list(x.values()), self.field.dtype) for x in (first, second))
+        means: dict[tuple[int, ...], Any] = {}
+        for (left_form, i, left), (right_form, k, right) in product(
+            *map(self._alike, (first, second))
+        ):
+            indices = [*i[:, :, None], *k[:, None, :]]
+            ones = np.full((len(left), len(right)), self.field.number(1), self.field.dtype)
+            for counts, table in self._pairings(left_form + right_form, indices, ones).items():
+                mean = np.tensordot(left, np.tensordot(table, right, 1), (0, 0))
+                means[counts] = np.asarray(mean + means[counts]) if counts in means else mean
         return {
-            Decay(*(r ** counts[k] * r_v ** counts[k + 3] for k in range(3))): np.tensordot(
-                left, np.tensordot(table, right, 1), (0, 0)
-            )
-            for counts, table in sorted(tables.items())
+            Decay(*(r ** counts[k] * r_v ** counts[k + 3] for k in range(3))): mean
+            for counts, mean in sorted(means.items())
         }
 
-    def _pairings(self, monomial: Timed) -> list[tuple[tuple[int, ...], Any]]:
+    def _alike(self, polynomial: Polynomial) -> list[tuple[Form, Array, Array]]:
+        """Monomials that pair in the same ways: their form, their indices and coefficients."""
+        groups, noise = defaultdict(list), len(self.covariance) - 1
+        for monomial, coefficient in polynomial.items():
+            factors = sorted(((i == noise, star, time), i) for i, star, time in monomial)
+            groups[tuple(kind for kind, _ in factors)].append(
+                ([i for _, i in factors], coefficient)
+            )
+        return [
+            (
+                form,
+                np.array([i for i, _ in group], int).T,
+                np.array([x for _, x in group], self.field.dtype),
+            )
+            for form, group in groups.items()
+        ]
+
+    def _pairings(
+        self, form: Form, indices: list[Array], ones: Array
+    ) -> dict[tuple[int, ...], Array]:
         """Isserlis: one product of covariances for each way to match the z with the z*."""
-        plain = [factor for factor in monomial if not factor[1]]
-        starred = [factor for factor in monomial if factor[1]]
-        found = []
+        plain, starred = (
+            [k for k, kind in enumerate(form) if kind[1] == star] for star in (False, True)
+        )
+        tables: dict[tuple[int, ...], Any] = {}
         for matched in permutations(starred) if len(plain) == len(starred) else ():
-            counts, value = [0] * 6, self.field.number(1) if not plain else 1
-            for (i, _, s), (k, _, t) in zip(plain, matched, strict=True):
-                value = self.covariance[i, k] * value
+            pairs = list(zip(plain, matched, strict=True))
+            if any(form[a][0] != form[b][0] for a, b in pairs):
+                continue  # the noise is independent of the inputs
+            counts, table = [0] * 6, ones
+            for a, b in pairs:
+                table = table * self.covariance[indices[a], indices[b]]
+                (is_noise, _, s), t = form[a], form[b][2]
                 if s != t:
-                    counts[s + t - 1 + 3 * (i == len(self.covariance) - 1)] += 1
-            if value:
-                found.append((tuple(counts), value))
-        return found
+                    counts[s + t - 1 + 3 * is_noise] += 1
+            tables[tuple(counts)] = table + tables.get(tuple(counts), 0)
+        return tables

@@ -18,7 +18,7 @@ from workbench.jitter.fields import Array, Floats, GaussianRationals
 from workbench.jitter.isserlis import LAG, PAST, START, Decay, Gaussian, Polynomial, at
 from workbench.jitter.jets import Jet
 from workbench.jitter.rules import RULES, UpdateRule, update_rule
-from workbench.jitter.symbols import W, a1, eps, n
+from workbench.jitter.symbols import ORDER, W, a1, eps, n, r, r_v
 from workbench.typeset.blocks import Block, Equation, Paragraph, Typeset
 
 # Terms of the result: a function of r, r_v and n, and the number or array that multiplies it.
@@ -30,12 +30,14 @@ class FirstOrder(Typeset):
     """K(n) = a1^2 (frozen + eps correction) for n >= 0, and K(-n) = K(n)*.
 
     The mean weight error decays as exp(-eps rate k), with one of `rates` for each mode.
+    If the rule is `projective`, only the direction of the weights settles.
     """
 
     rule: UpdateRule
     output: str
     stationary: sp.ImmutableMatrix
     rates: Array
+    projective: bool
     frozen: sp.Expr
     correction: sp.Expr
 
@@ -44,17 +46,26 @@ class FirstOrder(Typeset):
         """K(n), in the letters of `workbench.jitter_symbols`."""
         return a1**2 * (self.frozen + eps * self.correction)
 
+    @property
+    def relative(self) -> sp.Expr:
+        """correction / frozen."""
+        return sp.Add(*(term / self.frozen for term in sp.Add.make_args(self.correction)))
+
     def __repr__(self) -> str:
-        return f"{self.rule.name}, {self.output} output:\nK(n) = {sp.N(self.correlation, 6)}"
+        return f"{self.rule.name}, {self.output} output:\nK(n) = {rounded(self.correlation)}"
 
     def blocks(self) -> list[Block]:
         """The rule, its stationary point and the correlation."""
+        proportional = not self.relative.has(r ** sp.Abs(n), r_v ** sp.Abs(n))
+        shown = (
+            a1**2 * self.frozen * (1 + eps * self.relative) if proportional else self.correlation
+        )
         return [
             *self.rule.blocks(),
             Paragraph("In this scene the mean update vanishes at"),
             Equation(W.T, rounded(self.stationary.T)),
             Paragraph(("and, to first order in ", eps, f", the {self.output} output has")),
-            Equation(sp.Function("K")(n), rounded(self.correlation)),
+            Equation(sp.Function("K")(n), rounded(shown), order=ORDER),
         ]
 
 
@@ -96,7 +107,7 @@ def derive_jitter(
     for name, value in [("steering", steering)] + [("weights", weights)] * (weights is not None):
         vector = inputs.vector(value, name, labels)
         given.append(inputs.same_size(vector, name, len(R.floats), "a row of covariance"))
-    scene = [x.exact() for x in given]
+    scene = [x.exact for x in given]
     if exact is None:
         parts = [part for x in scene for value in x.flat for part in value.as_real_imag()]
         exact = len(R.floats) <= 6 and all(x.is_Rational and x.q <= 10**6 for x in parts)
@@ -110,7 +121,7 @@ def derive_jitter(
 
 def _rationalised(rule: UpdateRule) -> UpdateRule:
     decimals = rule.direction.atoms(sp.Float)
-    meant = {x: inputs.numbers(float(x), "constant").exact()[()] for x in decimals}
+    meant = {x: inputs.numbers(float(x), "constant").exact[()] for x in decimals}
     return UpdateRule(rule.name, rule.direction.xreplace(meant))
 
 
@@ -133,7 +144,7 @@ def _derive(
         rule.name, components, Gaussian(field, with_noise), S, start, rule.output(output)
     )
     chart = stationary_chart(problem, start)
-    if problem.projective:
+    if components.projective:
         _require_settled_output(chart)
     frozen, correction = _expansion(chart)
     rates = np.sort(np.linalg.eigvals(field.floats(chart.J)).real)
@@ -142,6 +153,7 @@ def _derive(
         problem.output,
         sp.ImmutableMatrix([field.symbolic(x) for x in chart.centre]),
         rates[::2],  # a mode and its conjugate
+        components.projective,
         _collected(field, frozen),
         _collected(field, correction),
     )
@@ -229,4 +241,5 @@ def _collected(field: Floats, terms: Terms) -> sp.Expr:
                 in_r, in_lag = part.as_independent(n, as_Add=False)
                 by_lag[in_lag].append(field.symbolic(number) * sp.factor(in_r))
     tidy = sp.factor if field.dtype is object else sp.S
-    return sp.Add(*(tidy(sp.Add(*parts)) * in_lag for in_lag, parts in by_lag.items()))
+    total = sp.Add(*(tidy(sp.Add(*parts)) * in_lag for in_lag, parts in by_lag.items()))
+    return total.subs(1 / ((r - 1) * (r + 1)), -((1 - r**2) ** -1))

@@ -139,12 +139,12 @@ def _burn_in(design: Design, rates: Array | None, near: bool, steps: int) -> int
 
 def _neurons(design: Design, start: Array, steering: Array, linear: bool) -> tuple[Neuron, ...]:
     code, own = _CODES.get(design.rule, 0), None
-    scale_free = code in (kernel.WORKING, kernel.PRINTED)
+    projective = code in (kernel.WORKING, kernel.PRINTED)
     if not code:
-        scene = (sp.Matrix(x.exact()) for x in (design.covariance, design.steering))
+        scene = (sp.Matrix(x.exact) for x in (design.covariance, design.steering))
         own = design.rule.written_out(*scene)
-        scale_free = own.scale_free and not own.keeps_gain
-    rescale = linear and scale_free and design.output != "raw"
+        projective = own.projective
+    rescale = linear and projective and design.output != "raw"
     first = Neuron(start, steering, code, OUTPUTS.index(design.output), rescale, own)
     later = code if code in (kernel.PRINTED, kernel.FROST) else kernel.WORKING
     return first, *(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,9 @@ from workbench.errors import InputError
 from workbench.jitter.evaluation import Array
 from workbench.jitter.inputs import whole_number
 from workbench.typeset.blocks import Block, Figure, Paragraph, Table, Typeset
+from workbench.typeset.numerals import measured, number
 from workbench.typeset.plots import new_figure
+from workbench.typeset.terminal import plain_text
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -23,13 +24,6 @@ STYLES: dict[str, dict[str, Any]] = {
     "printed": {"color": "C3", "linestyle": ":", "linewidth": 2},
     "frozen": {"color": "0.5", "linestyle": "-."},
 }
-
-
-def aligned(table: Table) -> str:
-    """A table of text as plain columns."""
-    rows = [[str(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
 def standard_error(samples: Array) -> Array:
@@ -91,13 +85,13 @@ class Simulation(Typeset):
         """A row for each layer and lag."""
         mean, stderr = self.correlation, self.stderr
         rows = [
-            [layer + 1, int(self.lags[k]), f"{mean[layer, k]:.6g}", f"{stderr[layer, k]:.1e}"]
+            [layer + 1, int(self.lags[k]), measured(mean[layer, k], stderr[layer, k])]
             for layer, k in np.ndindex(mean.shape)
         ]
-        return Table(["layer", "lag", "simulated", "std. error"], rows)
+        return Table(["layer", "lag", "simulated"], rows)
 
     def __repr__(self) -> str:
-        return f"{self.summary()}\n{aligned(self.table())}"
+        return plain_text(self)
 
     def blocks(self) -> list[Block]:
         """The summary and the table."""
@@ -129,12 +123,9 @@ class TheoryComparison(Typeset):
     def table(self) -> Table:
         """The simulation's table, with a column for each theory."""
         base = self.simulation.table()
-        columns = [[f"{x:.6g}" for x in values.real.flat] for values in self.theories.values()]
+        columns = [[number(x, 6) for x in values.real.flat] for values in self.theories.values()]
         rows = [[*row, *extra] for row, *extra in zip(base.rows, *columns, strict=True)]
         return Table([*base.header, *self.theories], rows)
-
-    def _notes(self) -> Sequence[str]:
-        return [f"No {name} column. {reason}" for name, reason in self.refusals.items()]
 
     def plot(self, ax: Any = None, layer: int = 1) -> matplotlib.figure.Figure:
         """How far one layer's correlation lies from that of fixed weights, lag by lag."""
@@ -157,7 +148,7 @@ class TheoryComparison(Typeset):
         return figure
 
     def __repr__(self) -> str:
-        return "\n".join([self.simulation.summary(), aligned(self.table()), *self._notes()])
+        return plain_text(self)
 
     def blocks(self) -> list[Block]:
         """The table, and the plots of the first and the last layer."""
@@ -172,6 +163,6 @@ class TheoryComparison(Typeset):
         return [
             Paragraph(self.simulation.summary()),
             self.table(),
-            *map(Paragraph, self._notes()),
+            *(Paragraph(f"No {name} column. {why}") for name, why in self.refusals.items()),
             Figure(draw, "The output correlation, less that of the network with fixed weights."),
         ]

@@ -23,7 +23,7 @@ class UpdateRule(Typeset):
     """The rule W+ = W - eps * direction, in the letters of `workbench.jitter_symbols`.
 
     >>> UpdateRule("Leaky Frost", P * (z * y + W / 2))
-    Leaky Frost: W+ = W - eps*(P*(y*z + 1/2*W))
+    Leaky Frost: W+ = W - eps*(P*(y*z + (1/2)*W))
     """
 
     name: str
@@ -89,6 +89,11 @@ class Components:
     keeps_gain: bool
     scale_free: bool
 
+    @property
+    def projective(self) -> bool:
+        """Whether only the direction of W settles, while its length drifts."""
+        return self.scale_free and not self.keeps_gain
+
 
 @lru_cache(maxsize=32)
 def _written_out(rule: UpdateRule, covariance: sp.Matrix, steering: sp.Matrix) -> Components:
@@ -125,7 +130,7 @@ def _symmetries(direction: Callable[..., Any], steering: Any, level: float) -> t
     )
 
 
-_constraint = y * sp.conjugate(y) / sp.conjugate(g) * S
+_constraint = sp.Abs(y) ** 2 / sp.conjugate(g) * S
 
 RULES = {
     "quadratic": UpdateRule("LMS with a quadratic constraint", z * y - _constraint),

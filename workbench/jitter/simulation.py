@@ -28,7 +28,7 @@ def simulate(design: Design, lags: Array, options: Options) -> Simulation:
                 "The simulation diverged: layer {} overflowed within {} steps".format(
                     *tally.failure
                 )
-                + f" of replica {replica}. {_advice(design)}"
+                + f" of replica {replica}. {_advice(design, plan)}"
             )
     products = np.array([tally.products for tally in tallies])
     exact = (np.abs(plan.control * plan.scale) ** 2) @ plan.r[:, None] ** plan.lags
@@ -91,14 +91,19 @@ def _require_settled(design: Design, plan: Plan, ratios: Array, drift: float) ->
         found = f"the output power is {ratios.mean():.3g} times that of the stationary filter"
     else:
         return
-    raise DivergenceError(f"The simulation diverged: {found}. {_advice(design)}")
+    raise DivergenceError(f"The simulation diverged: {found}. {_advice(design, plan)}")
 
 
-def _advice(design: Design) -> str:
+def _advice(design: Design, plan: Plan) -> str:
     if design.rule == RULES["printed"]:
         return (
             "With the printed sign the rule has no stationary point: the weights shrink and lose "
             "the wanted signal. The network with output='unit-norm' lets you watch that."
+        )
+    if plan.activation is not None and not plan.real:
+        return (
+            "A saturating activation such as tanh has poles at complex arguments, and an output "
+            "near one throws the weights off. Try weaker input, a smaller step or real=True."
         )
     load = design.eps * np.trace(design.covariance.floats).real
     return f"Here step * a1 * tr(R) = {load:.3g}; try a smaller step."

@@ -16,7 +16,7 @@ from workbench.jitter.perturbation import derive_jitter
 from workbench.jitter.rules import RULES
 from workbench.jitter.symbols import N, P, R, T, a1, eps, lam, mu, p0, q, r_v, sigma
 
-# The theory is first order in eps T kappa and in eps T |n|.
+# The bound on each small parameter of the expansion.
 VALID_UP_TO = 0.2
 
 CLOSED_FORMS = {
@@ -35,6 +35,7 @@ class SteadyState:
     values: dict[sp.Expr, Any]
     weights: Array
     rates: Array
+    projective: bool  # only the direction of the weights settles
 
     @property
     def trace(self) -> float:
@@ -58,7 +59,8 @@ def steady_state(design: Design, bits: int | None = None) -> SteadyState:
         along = S / np.vdot(S, S) if name == "frost" else weights
         projector = np.eye(len(S)) - np.outer(along, S.conj())
         rates = np.linalg.eigvalsh(projector.conj().T @ covariance @ projector)[1:]
-    return SteadyState(jitter_closed_form(name)[0].xreplace(IN_R), values, weights, rates)
+    formula = jitter_closed_form(name).expression.xreplace(IN_R)
+    return SteadyState(formula, values, weights, rates, design.rule == RULES["quadratic"])
 
 
 def _scene_numbers(design: Design, precise: bool) -> dict[sp.Expr, Any]:
@@ -94,16 +96,23 @@ def _derived(design: Design, exact: bool) -> SteadyState:
             "so digits= cannot be honoured."
         )
     weights = np.array(result.stationary, dtype=complex).ravel()
-    return SteadyState(result.correlation, {}, weights, result.rates)
+    return SteadyState(result.correlation, {}, weights, result.rates, result.projective)
 
 
-def step_limit(design: Design, grid: Grid) -> tuple[Array, Array]:
-    """The largest steps at which eps T kappa, and eps T |n|, stay within range."""
-    r = np.abs(grid.r.floats)
+def step_limits(design: Design, grid: Grid) -> dict[str, Array]:
+    """For each small parameter of the theory, the step at which it reaches `VALID_UP_TO`."""
+    state, r = steady_state(design), np.abs(grid.r.floats)
     memory = r * np.maximum(r, abs(design.noise_r.value) * design.rule.supervised)
+    kappa = (1 + memory) / (1 - memory)
+    loads = {"T kappa": state.trace * kappa, "T |n|": state.trace * np.abs(grid.lags).max()}
+    if state.projective and state.rates.size:
+        # The wanted signal shakes the gain, by which the weights are divided. T leaves that
+        # signal out, so a strong one spoils the expansion while eps T is still small.
+        W, S = state.weights, design.steering.floats
+        signal = np.vdot(W, design.covariance.floats @ W) * np.vdot(S, S) / abs(np.vdot(S, W)) ** 2
+        loads["p0 |S|^2 kappa"] = signal.real * kappa
     with np.errstate(divide="ignore"):
-        unit = VALID_UP_TO / np.float64(design.a1.value * steady_state(design).trace)
-        return unit * (1 - memory) / (1 + memory), unit / np.abs(grid.lags).max()
+        return {name: VALID_UP_TO / np.multiply(design.a1.value, x) for name, x in loads.items()}
 
 
 def require_valid(design: Design, grid: Grid) -> None:
@@ -118,13 +127,14 @@ def require_valid(design: Design, grid: Grid) -> None:
                 f"Layer {number} is not a fixed gain: {cause}. The first-order theory does not "
                 "cover that; simulate() shows what happens."
             )
-    for name, limit in zip(("kappa", "|n|"), step_limit(design, grid), strict=True):
+    limits = step_limits(design, grid)
+    for name, limit in limits.items():
         load = VALID_UP_TO * np.max(grid.step.floats.real / limit, initial=0)
         if load > VALID_UP_TO * (1 + 1e-12):
             raise InputError(
-                f"The first-order theory needs eps T {name} <= {VALID_UP_TO}, and here it is "
-                f"{load:.3g}. Take a step below {np.min(limit):.3g}"
-                f"{' or shorter lags' * (name == '|n|')}, or use simulate()."
+                f"The first-order theory needs eps {name} <= {VALID_UP_TO}, and here it is "
+                f"{load:.3g}. Take a step below {min(map(np.min, limits.values())):.3g}"
+                f"{' or shorter lags' * ('|n|' in name)}, or use simulate()."
             )
 
 

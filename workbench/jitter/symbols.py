@@ -25,3 +25,7 @@ A, K = sp.IndexedBase("A"), sp.IndexedBase("K")
 
 # The scene, as the first-order theory sees it; `closed_forms.DEFINITIONS` says what each is.
 p0, T, lam, kappa, rho, q = sp.symbols("p_0 T lambda kappa rho q", positive=True)
+w0 = sp.MatrixSymbol("w_0", N, 1)
+
+# The order in which letters are written.
+ORDER = (mu, a1, eps, p0, lam, sigma, M, N, r, r_v, n)

@@ -11,9 +11,10 @@ from workbench.errors import InputError
 from workbench.jitter import inputs, steady
 from workbench.jitter.design import Design
 from workbench.jitter.evaluation import Array, Grid
-from workbench.jitter.results import aligned
 from workbench.typeset.blocks import Block, Figure, Paragraph, Table, Typeset
+from workbench.typeset.numerals import number
 from workbench.typeset.plots import new_figure
+from workbench.typeset.terminal import plain_text
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -41,7 +42,7 @@ class Tradeoff(Typeset):
     def of(cls, design: Design, lags: Array) -> Tradeoff:
         """The trade-off of a network."""
         lags = np.append(0, lags)
-        limit = float(min(steady.step_limit(design, Grid(design.step, design.r, lags))))
+        limit = float(min(steady.step_limits(design, Grid(design.step, design.r, lags)).values()))
         if limit == np.inf:
             raise InputError("With one input and a constraint on it, there is nothing to adapt.")
         grid = Grid(inputs.numbers([0, limit], "step"), design.r, lags)
@@ -78,7 +79,7 @@ class Tradeoff(Typeset):
         if allowed > reach:
             raise InputError(
                 f"The first-order theory holds up to a step of {self.limit:.3g}, where the "
-                f"distortion is only {reach:.3g}. Take that step, or try larger ones with simulate()."
+                f"distortion is only {reach:.3g}. Take that step, or simulate() larger ones."
             )
         return allowed / self.distortion_per_step
 
@@ -108,13 +109,17 @@ class Tradeoff(Typeset):
     def table(self) -> Table:
         """Five steps, up to the limit of the theory."""
         rows = [
-            [f"{step:.3g}", f"{self.settling_time(step):.0f}", f"{100 * self.distortion(step):.3g}"]
+            [
+                number(step, 3),
+                round(self.settling_time(step)),
+                number(100 * self.distortion(step), 3),
+            ]
             for step in self.limit / np.array([100, 30, 10, 3, 1])
         ]
         return Table(["step", "settling time, samples", "distortion, %"], rows)
 
     def __repr__(self) -> str:
-        return aligned(self.table())
+        return plain_text(self.table())
 
     def blocks(self) -> list[Block]:
         """The table and the plot."""

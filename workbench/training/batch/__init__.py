@@ -1,0 +1,1 @@
+"""Batch fits by variable projection."""

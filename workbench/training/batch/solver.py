@@ -1,0 +1,305 @@
+"""Variable projection for a model on arrays: `minimise`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from workbench.codegen.jit import compiled, jitable
+from workbench.codegen.kernel import Array, Kernel, evaluate
+from workbench.errors import InputError
+from workbench.models.family import Family
+from workbench.models.model import Model
+from workbench.training.batch import marquardt
+from workbench.training.batch.descent import (
+    TOLERANCE,
+    Bounds,
+    Descent,
+    Penalty,
+    Solution,
+    factor_of_gram,
+)
+from workbench.training.batch.marquardt import BEST, COST, FIXED_METRIC, METRIC, RUNNING
+from workbench.training.batch.triangles import POINT, reflect
+
+_BLOCK_ROWS = 256
+_GRAM_ENTRIES = 60_000  # of the Jacobian at a time, to stay in cache
+_GRAM_FROM = 24  # parameters
+
+
+def minimise(
+    model: Model,
+    inputs: Array,
+    outputs: Array,
+    start: Array,
+    *,
+    weights: Array | None = None,
+    penalty: Penalty | None = None,
+    bounds: Bounds | None = None,
+    max_steps: int = 200,
+    tolerance: float = TOLERANCE,
+) -> Solution:
+    """Minimise Σ weights·(outputs − model)² + penalty from `start`, with low ≤ x ≤ high.
+
+    Arrays are finite float64: inputs (N, n), outputs and weights (N, m), start (β, α). A weight
+    multiplies a squared residual. The start's α may be zero; equal bounds fix a parameter.
+    The descent ends when a Gauss–Newton step would remove less than `tolerance` of the cost.
+
+    >>> from workbench.models import formula
+    >>> t = np.arange(6.0)[:, None]
+    >>> minimise(formula("a*exp(-k*t)"), t, 3 * np.exp(-t / 2), np.array([1.0, 0.0])).x.round(9)
+    array([0.5, 3. ])
+    """
+    problem = Problem(model, inputs, outputs, weights, penalty, bounds)
+    return problem.minimise(start, max_steps, tolerance)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The arguments of `minimise`, prepared once for many descents."""
+
+    model: Model
+    inputs: Array
+    outputs: Array
+    weights: Array | None = None
+    penalty: Penalty | None = None
+    bounds: Bounds | None = None
+
+    def minimise(
+        self, start: Array, max_steps: int = 200, tolerance: float = TOLERANCE
+    ) -> Solution:
+        """See `minimise`."""
+        descent = self.descent(start, max_steps, tolerance)
+        with np.errstate(all="ignore"):
+            if isinstance(self.model, Family) and len(start) >= _GRAM_FROM:
+                while descent.advance(self.penalised(self.gram(descent.point), descent.point)):
+                    pass
+            else:
+                self._run(descent, descent.point[None].copy())
+            return self.solution(descent)
+
+    def explore(
+        self, starts: Array, max_steps: int, tolerance: float = 1e-8
+    ) -> tuple[Array, Array]:
+        """The ends and costs of descents from each row of `starts`; -1 steps only solves for α."""
+        points = starts if self.bounds is None else np.clip(starts, *self.bounds)
+        points = np.ascontiguousarray(points[:, self.order])
+        with np.errstate(all="ignore"):
+            costs = self._run(self.descent(starts[0], max_steps, tolerance), points)
+        return points[:, self._restoring], costs
+
+    def residuals(self, x: Array) -> Array:
+        """Outputs minus model, unweighted."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self.outputs - values(self.model, self.inputs, x))
+
+    def rows(self, chosen: Any) -> "Problem":
+        """The problem on some of its samples."""
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(
+            self, inputs=self.inputs[chosen], outputs=self.outputs[chosen], weights=weights
+        )
+
+    @cached_property
+    def order(self) -> Array:
+        """Where each of a descent's parameters (α, β) lies in x = (β, α)."""
+        n, l = len(self.model.parameters), len(self.model.nonlinear)
+        return np.arange(l, l + n) % max(n, 1)
+
+    @cached_property
+    def _restoring(self) -> Array:
+        return self.order.argsort()
+
+    def descent(self, start: Array, max_steps: int, tolerance: float) -> Descent:
+        """A descent that has not begun, in the order (α, β)."""
+        order, metric = self.order, None
+        bounds = self.bounds and (self.bounds[0][order], self.bounds[1][order])
+        if isinstance(self.model, Family) and self.penalty is not None:
+            root = self.penalty.root
+            sizes = root if root.ndim == 1 else np.linalg.norm(root, axis=0)
+            metric = sizes[order] if sizes[: len(self.model.nonlinear)].all() else None
+        return Descent(start[order], len(self.model.linear), bounds, metric, max_steps, tolerance)
+
+    def solution(self, descent: Descent) -> Solution:
+        """The best point of a descent, in the order (β, α)."""
+        x = descent.best[self._restoring]
+        rss = cost = descent.cost
+        if self.penalty is not None and cost < np.inf:
+            rss = cost - self.penalty(x)
+            if rss < 1e-4 * cost:  # the difference has lost its digits
+                squares = self.residuals(x) ** 2
+                rss = float(np.sum(squares if self.weights is None else squares * self.weights))
+        columns = descent.factor[:-1].take(self._restoring, axis=1)
+        return Solution(x, rss, cost, descent.status, descent.steps, columns)
+
+    @cached_property
+    def _data(self) -> tuple[Kernel, Array, Array, Array]:
+        """The kernel, and inputs, outputs and square roots of weights (or none) as it takes them."""
+        shapes = [
+            (len(self.inputs), len(names)) for names in (self.model.inputs, self.model.outputs)
+        ]
+        roots = np.empty(0) if self.weights is None else np.sqrt(self.weights, dtype=float).ravel()
+        if [self.inputs.shape, self.outputs.shape] != shapes or len(roots) not in (
+            0,
+            self.outputs.size,
+        ):
+            raise InputError(
+                "The arrays do not have the model's sizes."
+            )  # compiled code can't tell
+        return self.model.kernel(), _plain(self.inputs), _plain(self.outputs).ravel(), roots
+
+    @cached_property
+    def _penalty_rows(self) -> Array:
+        """By column, in the order (α, β), with the centre as a last row."""
+        if self.penalty is None:
+            return np.empty((len(self.order), 1))
+        rows = self.penalty.matrix
+        return _plain(np.vstack([rows[rows.any(axis=1)], self.penalty.centre]).T[self.order])
+
+    def _run(self, descent: Descent, points: Array) -> Array:
+        n, m = len(self.order), self.outputs.shape[1]
+        height = max(min(self.outputs.size, _BLOCK_ROWS), m, self._penalty_rows.shape[1])
+        costs = np.empty(len(points))
+        # Eight spare rows keep the columns of a block out of one another's cache sets.
+        scratch = np.empty((n + 1, n + 1)), np.empty((2, n + 1, height + 8)), np.empty(n)
+        machine = descent.factor, descent.vectors, descent.work, descent.state
+        descent.status = compiled(_fit_by_variable_projection)(
+            *self._data, self._penalty_rows, points, costs, *scratch, *machine
+        )
+        return costs
+
+    def gram(self, point: Array) -> Array:
+        """The weighted Gram matrix of [Φ, ∂/∂β, residual] at a descent's point (α, β)."""
+        kernel, inputs, outputs, roots = self._data
+        n, m = len(point), self.outputs.shape[1]
+        count, x = max(_GRAM_ENTRIES // (n * m), 256 // m, 1), point[self._restoring]
+        block = np.empty((min(count, len(inputs)) * m, n + 1))
+        gram = np.zeros((n + 1, n + 1))
+        for first in range(0, len(inputs), count):
+            z, own = inputs[first : first + count], slice(first * m, (first + count) * m)
+            rows, value = block[: len(z) * m], np.empty(len(z) * m)
+            compiled(_evaluate_rows)(kernel, z, x, value, rows)
+            rows[:, n] = outputs[own] - value
+            if len(roots):
+                rows *= roots[own, None]
+            gram += rows.T @ rows
+        order = np.append(self.order, n)
+        return gram.take(order, axis=0).take(order, axis=1)
+
+    def penalised(self, gram: Array, point: Array, scale: float = 1.0) -> Array | None:
+        """The factor of `gram` plus `scale` times the penalty."""
+        if self.penalty is None:
+            return factor_of_gram(gram)
+        n, total = len(point), gram.copy()
+        root, away = self.penalty.root[..., self.order], self.penalty.centre[self.order] - point
+        if root.ndim == 2:
+            rows = np.column_stack([root, root @ away])
+            return factor_of_gram(total + scale * (rows.T @ rows))
+        precision = scale * root**2
+        total.flat[: n * (n + 2) : n + 2] += precision
+        total[:n, n] += precision * away
+        total[n, :n] = total[:n, n]
+        total[n, n] += precision @ away**2
+        return factor_of_gram(total)
+
+
+def values(model: Model, inputs: Array, x: Array) -> Array:
+    """The outputs (N, m), in bounded memory, from the code that a fit has compiled anyway."""
+    m, kernel, inputs, x = len(model.outputs), model.kernel(), _plain(inputs), _plain(x)
+    result = np.empty((len(inputs), m))
+    count = max(_GRAM_ENTRIES // (len(x) * m + 1), 1)
+    block = np.empty((min(count, len(inputs)) * m, len(x)))
+    with np.errstate(all="ignore"):
+        for first in range(0, len(inputs), count):
+            own = slice(first, first + count)
+            compiled(_evaluate_rows)(kernel, inputs[own], x, result[own].reshape(-1), block)
+    return result
+
+
+def _plain(array: Array) -> Array:
+    """The one kind of array that the loops are compiled for."""
+    array = np.ascontiguousarray(array, dtype=float)
+    return array if array.flags.writeable and array.flags.aligned else array.copy()
+
+
+def _evaluate_rows(kernel: Kernel, z: Array, x: Array, value: Array, rows: Array) -> None:
+    evaluate(kernel, len(z), z, x, value, rows, rows.shape[1], 1)
+
+
+@jitable
+def _triangulate(
+    kernel: Kernel,
+    inputs: Array,
+    outputs: Array,
+    roots: Array,
+    x: Array,
+    linear: int,
+    R: Array,
+    blocks: Array,
+) -> None:
+    """Add the weighted rows [Φ, ∂/∂β, residual] to R, a block at a time."""
+    raw, block, n = blocks[0], blocks[1], len(x)
+    m, height = len(outputs) // len(inputs), blocks.shape[2]
+    count = (height - 8) // m
+    for first in range(0, len(inputs), count):
+        samples = min(count, len(inputs) - first)
+        rows, y, w = samples * m, outputs[first * m :], roots[first * m :]
+        evaluate(kernel, samples, inputs[first:], x, block[n], raw, 1, height)
+        for i in range(rows):
+            block[n, i] = y[i] - block[n, i]
+        for j in range(n):
+            column = j + linear if j + linear < n else j + linear - n
+            for i in range(rows):
+                block[column, i] = raw[j, i]
+        for j in range(n + 1 if len(roots) else 0):
+            for i in range(rows):
+                block[j, i] *= w[i]
+        for j in range(n + 1):
+            reflect(R, block, j, rows, n + 1, 0.0)
+
+
+def _fit_by_variable_projection(
+    kernel: Kernel,
+    inputs: Array,
+    outputs: Array,
+    roots: Array,
+    penalty: Array,
+    points: Array,
+    costs: Array,
+    new: Array,
+    blocks: Array,
+    x: Array,
+    R: Array,
+    vectors: Array,
+    work: Array,
+    state: Array,
+) -> int:
+    """Descend from each of `points`, and put its end there. Returns how the last one ended."""
+    n, linear, extra = len(x), int(state[marquardt.LINEAR]), penalty.shape[1] - 1
+    status, block = RUNNING, blocks[1]
+    for run in range(len(points)):
+        marquardt.begin(state)
+        for j in range(n):
+            vectors[POINT, j] = vectors[BEST, j] = points[run, j]
+            vectors[METRIC, j] = vectors[METRIC, j] if state[FIXED_METRIC] else 0.0
+        status = RUNNING
+        while status == RUNNING:
+            for j in range(n):
+                x[j - linear] = vectors[POINT, j]
+            for j in range(n + 1):
+                for k in range(n + 1):
+                    new[j, k] = 0.0
+            _triangulate(kernel, inputs, outputs, roots, x, linear, new, blocks)
+            for i in range(extra):
+                block[n, i] = 0.0
+                for j in range(n):
+                    block[j, i] = penalty[j, i]
+                    block[n, i] += penalty[j, i] * (penalty[j, extra] - vectors[POINT, j])
+            for j in range(n + 1 if extra else 0):
+                reflect(new, block, j, extra, n + 1, 0.0)
+            status = marquardt.advance(new, R, vectors, work, state)
+        costs[run] = state[COST]
+        for j in range(n):
+            points[run, j] = vectors[BEST, j]
+    return status

@@ -13,9 +13,10 @@ from workbench.errors import InputError
 from workbench.typeset.blocks import Block, Equation
 from workbench.typeset.characters import RELATIONS
 from workbench.typeset.gather import pieces
+from workbench.typeset.joining import juxtapose, matrix_tex, subscript
 from workbench.typeset.naming import Abbreviator, Names
 from workbench.typeset.order import SUMS
-from workbench.typeset.printer import Printer, as_formula, juxtapose, matrix_tex, subscript
+from workbench.typeset.printer import Printer, as_formula
 from workbench.typeset.widths import width
 
 _RELATIONS = (

@@ -14,64 +14,21 @@ from sympy.printing.latex import LatexPrinter, accepted_latex_functions
 
 from workbench.errors import InputError
 from workbench.typeset.characters import text_in_mathematics
+from workbench.typeset.joining import (
+    TALL,
+    bracket,
+    juxtapose,
+    matrix_tex,
+    outermost,
+    subscript,
+    without_brackets,
+)
 from workbench.typeset.names import name_tex
 from workbench.typeset.numerals import as_mathematics, number
 from workbench.typeset.order import SUMS, Order, is_negative
 
-_TALL = re.compile(r"\\(frac|sum|prod|int|begin)")
-_WORD = re.compile(r"\\(mathit|text)")
 _OPEN_ENDED = (sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Derivative, sp.Piecewise)
 _LOOSE = re.compile(r"^-| [-+] |\\(pm|bmod)\b")
-_MATRIX_COLUMNS = 10  # the most that amsmath's bmatrix takes
-
-
-def bracket(tex: str) -> str:
-    """Round brackets, which grow only around something tall."""
-    return rf"\left({tex}\right)" if _TALL.search(tex) else f"({tex})"
-
-
-def matrix_tex(cells: Sequence[Sequence[str]]) -> str:
-    """A matrix of entries that are LaTeX already."""
-    tall = any(_TALL.search(cell) for row in cells for cell in row)
-    body = (r" \\[3pt] " if tall else r" \\ ").join(
-        " & ".join(f"{{{cell}}}" if cell[:1] in "[*" else cell for cell in row) for row in cells
-    )
-    if cells and len(cells[0]) > _MATRIX_COLUMNS:
-        return rf"\left[\begin{{array}}{{{'c' * len(cells[0])}}} {body} \end{{array}}\right]"
-    return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
-
-
-def _outermost(tex: str) -> str:
-    """The LaTeX with everything inside braces left out."""
-    tex, count = re.sub(r"\\[{}_]", "", tex), 1
-    while count:
-        tex, count = re.subn(r"\{[^{}]*\}", "", tex)
-    return tex
-
-
-def subscript(tex: str, index: str) -> str:
-    """Add an index to a symbol, after any that it has."""
-    if re.fullmatch(r"\\?[A-Za-z]+", _outermost(tex)):
-        return f"{tex}_{{{index}}}"
-    if indexed := re.fullmatch(r"(\\?[A-Za-z]+)_\{([^{}]*)\}", tex):
-        return f"{indexed[1]}_{{{indexed[2]},{index}}}"
-    return f"{bracket(tex)}_{{{index}}}"
-
-
-def juxtapose(factors: Iterable[str]) -> str:
-    """A product, with a dot before digits and a space around words."""
-    product = previous = ""
-    for factor in factors:
-        if not product:
-            gap = ""
-        elif re.match(r"[0-9]|\\frac\{[0-9]", factor):
-            gap = r" \cdot "
-        elif _WORD.match(factor) or _WORD.match(previous) or re.match(r"[0-9]+[. ]", previous):
-            gap = r" \, "
-        else:
-            gap = " "
-        product, previous = product + gap + factor, factor
-    return product
 
 
 class Printer(LatexPrinter):
@@ -216,7 +173,7 @@ class Printer(LatexPrinter):
         loose = isinstance(factor, (*SUMS, sp.HadamardProduct, sp.KroneckerProduct, sp.Rel))
         loose = loose or (isinstance(factor, _OPEN_ENDED) and not last)
         loose = loose or (
-            not isinstance(factor, _OPEN_ENDED) and bool(_LOOSE.search(_without_brackets(tex)))
+            not isinstance(factor, _OPEN_ENDED) and bool(_LOOSE.search(without_brackets(tex)))
         )
         return bracket(tex) if loose and not self.is_named(factor) else tex
 
@@ -243,7 +200,7 @@ class Printer(LatexPrinter):
 
     def _stands_apart(self, factor: Any, below: list[Any]) -> bool:
         simple = not any(part.has(sp.exp, sp.Sum) for part in below)
-        tall = isinstance(factor, sp.exp | sp.Sum) and _TALL.search(self._print(factor))
+        tall = isinstance(factor, sp.exp | sp.Sum) and TALL.search(self._print(factor))
         return simple and bool(tall)
 
     # Powers.
@@ -254,7 +211,7 @@ class Printer(LatexPrinter):
         compound = isinstance(base, (*SUMS, *_OPEN_ENDED, sp.Mul, sp.Pow, sp.HadamardProduct))
         compound = compound and not self.is_named(base)
         if compound or re.search(
-            r"^-|\S [-+\w\\]|[\^']|\\(frac|pm|times|otimes)", _without_brackets(tex)
+            r"^-|\S [-+\w\\]|[\^']|\\(frac|pm|times|otimes)", without_brackets(tex)
         ):
             tex = bracket(tex)
         return f"{tex}^{{{script}}}"
@@ -280,7 +237,7 @@ class Printer(LatexPrinter):
 
     def _print_ExpBase(self, expr: Any, exp: str | None = None) -> str:
         power = self._exponent(expr.args[0])
-        if _TALL.search(power) or "^" in power.replace("^{2}", "") or len(_outermost(power)) > 24:
+        if TALL.search(power) or "^" in power.replace("^{2}", "") or len(outermost(power)) > 24:
             return r"\exp" + bracket(self._print(expr.args[0]))
         return f"e^{{{power}}}"
 
@@ -318,13 +275,6 @@ _POWER_BEFORE_ARGUMENT = (sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh, sp.
 def is_reciprocal(factor: Any) -> bool:
     """Whether a factor belongs in a denominator."""
     return isinstance(factor, sp.Pow) and factor.exp.is_Rational and factor.exp < 0
-
-
-def _without_brackets(tex: str) -> str:
-    tex, count = re.sub(r"\\begin.*\\end", "", _outermost(tex)), 1
-    while count:
-        tex, count = re.subn(r"\([^()]*\)|\\left\\?\|.*?\\right\\?\|", "", tex)
-    return tex
 
 
 def as_formula(value: Any) -> Any:

@@ -71,7 +71,7 @@ def table_tex(table: Table, layout: Layout) -> str:
         caption = running(table.caption, layout, room)
         caption += " (continued)" if caption and parts else ""
         form = _long if lines > _MOST_LINES else _short
-        parts.append("\n".join(form(alignment, len(chosen), caption, header, rows)))
+        parts.append("\n".join(form(alignment, sizes, caption, header, rows)))
     return "\n\n".join(parts)
 
 
@@ -86,7 +86,7 @@ def _stretch(rows: list[str]) -> str:
     return rf"\renewcommand{{\arraystretch}}{{{1.5 if tall else 1.2}}}"
 
 
-def _short(alignment: str, _: int, caption: str, header: str, rows: list[str]) -> list[str]:
+def _short(alignment: str, _: list[float], caption: str, header: str, rows: list[str]) -> list[str]:
     return [
         r"\begin{center}" + _stretch(rows),
         *([caption + r"\par\nopagebreak\smallskip"] if caption else []),
@@ -97,13 +97,17 @@ def _short(alignment: str, _: int, caption: str, header: str, rows: list[str]) -
     ]
 
 
-def _long(alignment: str, count: int, caption: str, header: str, rows: list[str]) -> list[str]:
+def _long(
+    alignment: str, sizes: list[float], caption: str, header: str, rows: list[str]
+) -> list[str]:
     head = [r"\hline", header, r"\hline"]
     box = rf"\makebox[0pt]{{\parbox{{\linewidth}}{{\centering {caption}}}}}"
-    title = rf"\multicolumn{{{count}}}{{c}}{{{box}}} \\[3pt]"
+    title = rf"\multicolumn{{{len(sizes)}}}{{c}}{{{box}}} \\[3pt]"
     return [
         "{" + _stretch(rows),
         rf"\begin{{longtable}}{{{alignment}}}",
+        # Without this unprinted row, head and body line up only from TeX's second run.
+        " & ".join(rf"\makebox[{size:.0f}pt]{{}}" for size in sizes) + r" \kill",
         *([title, *head, r"\endfirsthead"] if caption else []),
         *(*head, r"\endhead", r"\hline", r"\endfoot", *rows),
         r"\end{longtable}}",

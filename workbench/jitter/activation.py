@@ -8,7 +8,7 @@ from workbench.errors import ModelError
 from workbench.jitter.formulas import Formulas
 from workbench.jitter.inputs import whole_number
 from workbench.symbolic.parser import formula_text, parse_formula, symbol
-from workbench.typeset.blocks import Equation, Paragraph
+from workbench.typeset.blocks import Block, Equation, Paragraph
 
 _NAMED = {
     "logistic": "1/(1 + exp(-y))",
@@ -60,7 +60,7 @@ def volterra_coefficients(activation: Any, order: int = 5, variable: Any = None)
     if isinstance(activation, sp.Expr):  # hand back the user's own letters
         own = {symbol(x.name): x for x in activation.free_symbols}
         right = [a.xreplace(own) for a in right]
-    notes = [Paragraph("for the activation"), Equation(sp.Function("F")(y), F)]
+    notes: list[Block] = [Paragraph("for the activation"), Equation(sp.Function("F")(y), F)]
     return Formulas(right, sp.symbols(f"a_:{order + 1}"), notes)
 
 

@@ -6,8 +6,8 @@ import sympy as sp
 
 from workbench.errors import InputError
 from workbench.jitter.forms import QuadraticForm, by_invariant, for_all_ones, scaled, terms_of
-from workbench.jitter.formulas import Formulas, term_by_term
-from workbench.jitter.symbols import R_SS, A, B, G, M, N, R, S, W, a1, alpha, g, mu, n, r, s
+from workbench.jitter.formulas import Formulas, prose, term_by_term
+from workbench.jitter.symbols import R_SS, A, B, M, R, S, W, a1, alpha, mu, n, r
 from workbench.typeset.blocks import Paragraph
 
 _c = mu**2 * a1**4
@@ -19,13 +19,11 @@ def _form(matrix: sp.MatrixExpr) -> sp.Expr:
 
 
 def _letters(covariance: sp.MatrixSymbol) -> Paragraph:
-    return Paragraph(
-        (
-            *("Here ", W, " is the neuron's stationary weight vector and ", covariance),
-            *(" the spatial covariance of its input. The paper does not define ", R_SS),
-            *(", taken as ", S * S.adjoint(), ", or the constant ", M, ", left free."),
-        )
+    text = (
+        "Here {W} is the neuron's stationary weight vector and {} the spatial covariance of its "
+        "input. The paper does not define {R_SS}, taken as {}, or the constant {M}, left free."
     )
+    return Paragraph(prose(text, covariance, S * S.adjoint()))
 
 
 @cache
@@ -119,16 +117,10 @@ def layer_coefficients(form: str = "derived", *, hidden: bool = False) -> Formul
     if not hidden:
         return Formulas(_FORMS[form](), names, [_letters(B)], term_by_term)
     values = [_for_hidden_layer(x) for x in layer_coefficients(form)]
-    letters = (
-        *("Here ", N, " is the layer's width, ", G, " the sum of its weights, ", s),
-        *(
-            " the sum of the entries of ",
-            S.adjoint(),
-            ", and ",
-            g,
-            " the gain ",
-            S.adjoint() * W,
-            ".",
-        ),
+    letters = prose(
+        "Here {N} is the layer's width, {G} the sum of its weights, {s} the sum of the entries of "
+        "{}, and {g} the gain {}.",
+        S.adjoint(),
+        S.adjoint() * W,
     )
     return Formulas(values, names, [Paragraph(letters)], term_by_term)

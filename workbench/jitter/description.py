@@ -12,10 +12,11 @@ from workbench.jitter.closed_forms import jitter_closed_form
 from workbench.jitter.coefficients import layer_coefficients
 from workbench.jitter.design import Design
 from workbench.jitter.evaluation import Grid
+from workbench.jitter.formulas import prose
 from workbench.jitter.layered import PAPERS_RULES
 from workbench.jitter.perturbation import rounded
 from workbench.jitter.recursion import recursion_equation
-from workbench.jitter.symbols import ORDER, B, G, K, N, R, a1, alpha, eps, mu, n, r, r_v
+from workbench.jitter.symbols import ORDER, G, K, N, R, a1, alpha, eps, mu, n, r, r_v
 from workbench.typeset.blocks import Block, Equation, Inline, Paragraph
 from workbench.typeset.numerals import number
 
@@ -30,18 +31,20 @@ def describe(design: Design) -> list[Block]:
     layers = len(design.hidden) + 1
     values = {N: design.steering.floats.size, mu: design.step.value, a1: design.a1.value}
     values |= {r: design.r.value} | ({r_v: design.noise_r.value} if design.rule.supervised else {})
-    opening = (
-        *(f"A network of {layers} layer{'s' * (layers > 1)}, with ", _listed(values), " and "),
-        *(sp.Eq(eps, mu * a1), ". Its input has the correlation ", r ** sp.Abs(n) * R),
-        *(" at lag ", n, "."),
+    opening = prose(
+        "A network of {}, with {} and {}. Its input has the correlation {} at lag {n}.",
+        f"{layers} layer{'s' * (layers > 1)}",
+        _listed(values),
+        sp.Eq(eps, mu * a1),
+        r ** sp.Abs(n) * R,
     )
     blocks = [Paragraph(opening), *design.rule.blocks(), *_first_order(design)]
     if design.rule not in PAPERS_RULES:
         return blocks
-    paper = (
-        *("Zimina (2015) gives instead a recursion from ", sp.Eq(K[0], 1), ", in which ", B),
-        *(" is ", R, " in the first layer and all ones after it. The coefficients below are "),
-        "derived from the paper's terms for one neuron.",
+    paper = prose(
+        "Zimina (2015) gives instead a recursion from {}, in which {B} is {R} in the first layer "
+        "and all ones after it. These coefficients are derived from the paper's neuron terms.",
+        sp.Eq(K[0], 1),
     )
     return [*blocks, Paragraph(paper), recursion_equation(), *layer_coefficients().blocks()]
 

@@ -80,7 +80,7 @@ def _per_layer(value: Any, width: int) -> list[Any] | None:
         isinstance(value, np.ndarray) and value.ndim == 2 and min(value.shape) > 1
     ):
         return None
-    sizes = [len(x) if np.iterable(x) and not isinstance(x, str) else None for x in value]
+    sizes = [len(x) if hasattr(x, "__len__") and not isinstance(x, str) else None for x in value]
     is_flat = all(size is None for size in sizes) and not any(x is None for x in value)
     is_column = width > 1 and sizes == [1] * width
     return None if is_flat or is_column else list(value)

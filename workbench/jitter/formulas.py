@@ -3,14 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from string import Formatter
 from typing import Any
 
 import sympy as sp
 
+from workbench.jitter import symbols
 from workbench.jitter.forms import QuadraticForm, by_invariant
 from workbench.jitter.symbols import ORDER, R_SS, G, M, a1, g, mu, n, r
-from workbench.typeset.blocks import Block, Equation, Typeset
+from workbench.typeset.blocks import Block, Equation, Inline, Typeset
 from workbench.typeset.order import in_order
+
+
+def prose(template: str, *mathematics: Inline) -> Inline:
+    """Text in which {W} is that letter of `symbols`, and each {} the next of `mathematics`."""
+    given = iter(mathematics)
+    pieces: list[Inline] = []
+    for text, name, _, _ in Formatter().parse(template):
+        pieces.append(text)
+        if name is not None:
+            pieces.append(getattr(symbols, name) if name else next(given))
+    return tuple(pieces)
 
 
 class Formulas(tuple[sp.Expr, ...], Typeset):

@@ -88,7 +88,7 @@ class Gaussian:
             *map(self._alike, (first, second))
         ):
             indices = [*i[:, :, None], *k[:, None, :]]
-            ones = np.full((len(left), len(right)), self.field.number(1), self.field.dtype)
+            ones: Array = np.full((len(left), len(right)), self.field.number(1), self.field.dtype)
             for counts, table in self._pairings(left_form + right_form, indices, ones).items():
                 mean = np.tensordot(left, np.tensordot(table, right, 1), (0, 0))
                 means[counts] = np.asarray(mean + means[counts]) if counts in means else mean

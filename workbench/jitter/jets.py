@@ -23,7 +23,10 @@ Monomial = tuple[tuple[int, bool], ...]
 
 @dataclass(frozen=True)
 class Jet:
-    """Each monomial's coefficient is (c0, c1, c2): c0 + c1 . theta + theta . c2 . theta."""
+    """Each monomial's coefficient is (c0, c1, c2): c0 + c1 . theta + theta . c2 . theta.
+
+    Most c2 are zero, and are kept as a 1 x 1 zero that broadcasts.
+    """
 
     field: Floats
     size: int
@@ -39,7 +42,7 @@ class Jet:
     def affine(self, value: Any, slope: Array | None = None, monomial: Monomial = ()) -> Jet:
         """(value + slope . theta) * monomial, in the same variables as this jet."""
         slope = self.field.zeros(self.size) if slope is None else slope
-        return self._from([(monomial, (value, slope, self.field.zeros(self.size, self.size)))])
+        return self._from([(monomial, (value, slope, self.field.zeros(1, 1)))])
 
     def times(self, number: Any) -> Jet:
         return self._from(
@@ -58,25 +61,32 @@ class Jet:
         return self._from(
             (
                 tuple(sorted(p + q)),
-                (a0 * b0, a1 * b0 + b1 * a0, a2 * b0 + b2 * a0 + np.outer(a1, b1)),
+                (a0 * b0, a1 * b0 + b1 * a0, a2 * b0 + b2 * a0 + self._outer(a1, b1)),
             )
             for p, (a0, a1, a2) in self.terms.items()
             for q, (b0, b1, b2) in other.terms.items()
         )
+
+    def _outer(self, left: Array, right: Array) -> Array:
+        return np.outer(left, right) if left.any() and right.any() else self.field.zeros(1, 1)
 
     def conjugate(self) -> Jet:
         conj, swap = self.field.conj, np.roll(np.arange(self.size), self.size // 2)
         return self._from(
             (
                 tuple(sorted((index, not star) for index, star in monomial)),
-                (conj(c0), conj(c1[swap]), conj(c2[swap][:, swap])),
+                (conj(c0), conj(c1[swap]), c2 if c2.size == 1 else conj(c2[np.ix_(swap, swap)])),
             )
             for monomial, (c0, c1, c2) in self.terms.items()
         )
 
     def order(self, k: int) -> dict[Monomial, Any]:
         """The polynomial in the data that multiplies the terms of degree k in theta."""
-        return {monomial: series[k] for monomial, series in self.terms.items()}
+        return {
+            monomial: series[k]
+            for monomial, series in self.terms.items()
+            if k < 2 or series[k].size > 1
+        }
 
     def through(self, function: sp.Lambda) -> Jet:
         """A smooth function of a jet that holds no data, by its Taylor series."""

@@ -15,6 +15,7 @@ from workbench.errors import InputError
 from workbench.jitter import inputs
 from workbench.jitter.chart import Chart, NotRationalError, Problem, stationary_chart
 from workbench.jitter.fields import Array, Floats, GaussianRationals
+from workbench.jitter.formulas import SideBySide
 from workbench.jitter.isserlis import LAG, PAST, START, Decay, Gaussian, Polynomial, at
 from workbench.jitter.jets import Jet
 from workbench.jitter.rules import RULES, UpdateRule, update_rule
@@ -56,10 +57,10 @@ class FirstOrder(Typeset):
 
     def blocks(self) -> list[Block]:
         """The rule, its stationary point and the correlation."""
-        proportional = not self.relative.has(r ** sp.Abs(n), r_v ** sp.Abs(n))
-        shown = (
-            a1**2 * self.frozen * (1 + eps * self.relative) if proportional else self.correlation
-        )
+        shown = self.correlation
+        if not self.relative.has(r ** sp.Abs(n), r_v ** sp.Abs(n)):
+            power, decay = self.frozen.as_coeff_Mul()
+            shown = SideBySide(*[power] * (power != 1), a1**2 * decay, 1 + eps * self.relative)
         return [
             *self.rule.blocks(),
             Paragraph("In this scene the mean update vanishes at"),

@@ -6,6 +6,7 @@ import sympy as sp
 from sympy.polys.ring_series import rs_mul
 
 from workbench.jitter.coefficients import layer_coefficients
+from workbench.jitter.formulas import prose
 from workbench.jitter.inputs import whole_number
 from workbench.jitter.symbols import A, K, alpha, mu
 from workbench.typeset.blocks import Block, Equation, Paragraph, Typeset
@@ -50,7 +51,7 @@ class LayerRecursion(Typeset):
     def degree(self) -> int:
         """The degree in K[1]: composing polynomials multiplies their degrees."""
         one_layer = sp.degree(LayerRecursion(2).nested(start=1), K[1])
-        return int(one_layer) ** (self.layers - 1)
+        return int(one_layer ** (self.layers - 1))
 
     @property
     def frozen(self) -> sp.Expr:
@@ -87,9 +88,8 @@ class LayerRecursion(Typeset):
         if self.layers > 4:  # the written-out series grows as the square of the depth
             product = sp.Product(A[alpha, 1], (alpha, 1, self.layers))
             return [*blocks, Paragraph("At zero step it leaves"), Equation(last, product)]
-        text = (
-            *(last, f" has degree {self.degree} in ", K[1], ". With "),
-            *(sp.Eq(A[alpha, i], mu**2 * C[alpha, i]), " for ", i > 1),
-            ", it is, to second order in the step,",
+        text = prose(
+            "{} has degree {} in {}. With {} for {}, it is, to second order in the step,",
+            *(last, str(self.degree), K[1], sp.Eq(A[alpha, i], mu**2 * C[alpha, i]), i > 1),
         )
         return [*blocks, Paragraph(text), Equation(last, self.series(2))]

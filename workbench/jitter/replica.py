@@ -98,16 +98,11 @@ class _Run:
         for layer, (neuron, W) in enumerate(zip(plan.neurons, self.weights, strict=True)):
             if layer:
                 z = np.repeat(self.signals[layer - 1, self.memory : end, None].conj(), len(W), 1)
-            own = neuron.own_rule and callbacks.direction_function(neuron.own_rule)
+            own = callbacks.direction_function(neuron.own_rule) if neuron.own_rule else None
+            settings = W, neuron.steering, neuron.rule, plan.step, plan.a1, neuron.output
+            recorded = self.signals[layer, self.memory : end]
             removed, gain = compiled(kernel.adapt)(
-                *(z, self.desired, W, neuron.steering, neuron.rule, plan.step, plan.a1),
-                *(
-                    neuron.output,
-                    neuron.rescale,
-                    self.F,
-                    own,
-                    self.signals[layer, self.memory : end],
-                ),
+                z, self.desired, *settings, neuron.rescale, self.F, own, recorded
             )
             if not layer:
                 self.growth, self.gain = self.growth + removed, self.gain + gain

@@ -73,9 +73,10 @@ class Simulation(Typeset):
 
     def summary(self) -> str:
         """What was run, in a sentence."""
+        count = len(self.samples)
         text = (
-            f"{self.rule}, {self.output} output: {len(self.samples)} replicas of {self.steps} "
-            f"steps, after {self.burn_in} to settle."
+            f"{self.rule}, {self.output} output: {count} replica{'s' * (count > 1)} of "
+            f"{self.steps} steps, after {self.burn_in} to settle."
         )
         if (decades := -self.norm_drift * self.steps / np.log(100)) > 1:
             text += f" The weights collapse: their norm fell by a factor of 10^{decades:.0f}."
@@ -83,7 +84,8 @@ class Simulation(Typeset):
 
     def table(self) -> Table:
         """A row for each layer and lag."""
-        mean, stderr = self.correlation, self.stderr
+        mean = self.correlation
+        stderr = self.stderr if len(self.samples) > 1 else np.full(mean.shape, None)
         rows = [
             [layer + 1, int(self.lags[k]), measured(mean[layer, k], stderr[layer, k])]
             for layer, k in np.ndindex(mean.shape)
@@ -142,7 +144,7 @@ class TheoryComparison(Typeset):
             ax.plot(lags, change(values), label=name, marker="_" * (len(lags) == 1), **STYLES[name])
         bars = 2 * run.stderr[row, order] * percent
         ax.errorbar(lags, change(run.correlation), bars, fmt="ko", ms=4, label="simulated ± 2 s.e.")
-        ax.set(xlabel="lag n", ylabel="change in K(n), % of output power", title=f"Layer {layer}")
+        ax.set(xlabel="lag n", ylabel="change in K(n), % of power", title=f"Layer {layer}")
         ax.locator_params(axis="x", integer=True)
         ax.legend()
         return figure

@@ -108,7 +108,11 @@ class Scene:
                 "These snapshots do not fit the model R r^|n|: their sources differ in bandwidth "
                 "or lie off the centre frequency. To use the model anyway, give r=."
             )
-        scene = {"covariance": self.covariance, "steering": self.steering, "r": self.r}
+        scene: dict[str, Any] = {
+            "covariance": self.covariance,
+            "steering": self.steering,
+            "r": self.r,
+        }
         return LMSNetwork(step=step, **scene | options)
 
     @property

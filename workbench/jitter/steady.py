@@ -189,10 +189,12 @@ def settling(design: Design) -> tuple[Array, Array | None]:
 def fixed_filter(design: Design, weights: Array) -> Array:
     """The filter that gives the observed output when the weights stand still."""
     if design.output == "error":
-        return design.first_weights() - weights
-    if design.output == "unit-gain":
-        return weights / np.vdot(design.steering.floats, weights)
-    return weights / np.linalg.norm(weights) if design.output == "unit-norm" else weights
+        return np.asarray(design.first_weights() - weights)
+    norms = {
+        "unit-gain": np.vdot(design.steering.floats, weights),
+        "unit-norm": np.linalg.norm(weights),
+    }
+    return np.asarray(weights / norms.get(design.output, 1))
 
 
 def standing_still(design: Design, lags: Array) -> Array:

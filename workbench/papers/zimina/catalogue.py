@@ -90,7 +90,7 @@ def _measured_order(seed: int) -> float:
 
 def _order_is(claimed: int, seed: int) -> Outcome:
     order = _measured_order(seed)
-    evidence = f"over a factor of 16 in the step, the simulated distortion has order {order:.1f}."
+    evidence = f"at r = 0, over a factor of 16 in the step, simulation gives the order {order:.1f}."
     return Outcome.of(abs(order - claimed) < 0.1, evidence)
 
 
@@ -107,9 +107,7 @@ def _same_at_every_depth(seed: int) -> Outcome:
     run = net.simulate(0, 100_000, seed=seed)
     excess = (run.correlation / net.correlation(0, "frozen") - 1).ravel()
     jitters = excess[0] > 6 * run.stderr[0, 0] / run.correlation[0, 0]
-    evidence = (
-        f"the simulated distortion of layers 1 to 3 is {', '.join(f'{x:.1%}' for x in excess)}."
-    )
+    evidence = f"at r = 0, layers 1 to 3 are distorted by {', '.join(f'{x:.1%}' for x in excess)}."
     return Outcome.of(bool(jitters and np.ptp(excess) < 1e-6 * excess[0]), evidence)
 
 

@@ -7,30 +7,8 @@ import sympy as sp
 from workbench import jitter
 from workbench.jitter import LayerRecursion, jitter_closed_form, layer_coefficients
 from workbench.jitter.closed_forms import DEFINITIONS
-from workbench.jitter.formulas import Formulas
-from workbench.jitter.symbols import (
-    ORDER,
-    R_SS,
-    B,
-    K,
-    M,
-    P,
-    R,
-    S,
-    T,
-    W,
-    a1,
-    alpha,
-    eps,
-    kappa,
-    mu,
-    n,
-    r,
-    r_v,
-    w0,
-    y,
-    z,
-)
+from workbench.jitter.formulas import Formulas, prose
+from workbench.jitter.symbols import ORDER, B, K, P, R, S, W, a1, alpha, eps, mu, n, r, y, z
 from workbench.papers.audit import Audit, run_audit
 from workbench.papers.zimina.catalogue import PREFACE, entries
 from workbench.papers.zimina.scenes import SCENES
@@ -46,15 +24,11 @@ def _numbered(formulas: Formulas, first: int) -> list[Block]:
 def layer_coefficients_blocks() -> list[Block]:
     """From the neuron terms to the layer coefficients, printed against derived."""
     terms = jitter.neuron_terms()
-    substitution = (
-        *(
-            "A neuron of layer ",
-            alpha,
-            " sees the covariance ",
-            K[alpha - 1] * B,
-            ". Putting that ",
-        ),
-        *("in place of ", R, " and collecting the powers of ", K[alpha - 1], " gives"),
+    substitution = prose(
+        "A neuron of layer {alpha} sees the covariance {}. Putting that in place of {R} and "
+        "collecting the powers of {} gives",
+        K[alpha - 1] * B,
+        K[alpha - 1],
     )
     return [
         Heading("One neuron"),
@@ -86,33 +60,23 @@ def _scene() -> list[Block]:
 
 
 def _procedure() -> list[Block]:
-    theta, f, J, C, b = sp.symbols("theta f J C b")
-    steps: list[Inline] = [
-        (
-            *("Coordinates. Fix whatever the rule does not control, its gain or the length of ", W),
-            *(", and call the rest of the weight error, with its conjugate, ", theta, ". A step "),
-            *("adds ", eps * f, " to it, and a term in ", eps**2, "."),
+    theta, f, J, C = sp.symbols("theta f J C")
+    steps = [
+        prose(
+            "Coordinates. Fix whatever the rule does not control, its gain or the length of {W}, "
+            "and call the rest of the weight error, with its conjugate, {}. A step adds {eps}{} to "
+            "it, and a term of second order.",
+            theta,
+            f,
         ),
-        ("Expansion. Take the step and the product of two outputs to second order in ", theta, "."),
+        prose("Expansion. Take {} and the product of two outputs to second order in {}.", f, theta),
         "Pairing. Average each product of Gaussian inputs by Isserlis' theorem.",
-        ("Lag sums. Each pairing is a power of ", r, ", so its sum over past times is geometric."),
-        (
-            *(
-                "Moments. With ",
-                J,
-                " the mean restoring slope of ",
-                f,
-                ", the covariance ",
-                eps * C,
-            ),
-            *(
-                " of ",
-                theta,
-                " solves a Lyapunov equation in ",
-                J,
-                ", driven by the correlation of ",
-            ),
-            *(f, " summed over all lags. The mean ", eps * b, " then solves a linear system."),
+        prose("Lag sums. Each pairing is a power of {r}, so its sum over past times is geometric."),
+        prose(
+            "Moments. With {} the mean restoring slope, the covariance {eps}{} of {} solves a "
+            "Lyapunov equation, driven by the correlation of {} summed over all lags. The mean "
+            "then solves a linear system in {}.",
+            *(J, C, theta, f, J),
         ),
         "Assembly. Add the effects of that mean, of that covariance, and of the recent inputs that "
         "the weights still carry.",
@@ -138,28 +102,24 @@ def first_order_blocks() -> list[Block]:
         derived.append(Equation(gamma, result.relative, condition=f"for ({tag})", order=ORDER))
     lms = jitter.derive_jitter("lms", covariance, steering).relative.subs(n, 0)
     derived.append(Equation(gamma, sp.factor(lms), condition="for (J5)"))
-    setting = (
-        *("The input ", z, " is circular Gaussian, with the correlation ", r ** sp.Abs(n) * R),
-        *(" at lag ", n, ". The activation is ", a1 * y, ", and ", sp.Eq(eps, mu * a1), "."),
+    setting = prose(
+        "The input {z} is circular Gaussian, with the correlation {} at lag {n}. The activation is "
+        "{}, and {}.",
+        *(r ** sp.Abs(n) * R, a1 * y, sp.Eq(eps, mu * a1)),
+    )
+    validity = prose(
+        "While {eps}{T}{kappa}, {eps}{T}{} and {eps}{p0}{kappa}{} are small, the output has at "
+        "unit gain, and at unit norm, the correlations",
+        sp.Abs(n),
+        S.adjoint() * S,
     )
     return [
         Heading("The results"),
         Paragraph(setting),
         *jitter.update_rule("quadratic").blocks(),
-        Paragraph(("The weights settle along the unit vector ", w0, " of ", R**-1 * S, ". Put")),
+        Paragraph(prose("The weights settle along the unit vector {w0} of {}. Put", R**-1 * S)),
         *(Equation(x, meaning, order=ORDER) for x, meaning in DEFINITIONS.items()),
-        Paragraph(
-            (
-                *(
-                    "While ",
-                    eps * T * kappa,
-                    " and ",
-                    eps * T * sp.Abs(n),
-                    " are small, the output ",
-                ),
-                "has at unit gain, and at unit norm, the correlations",
-            )
-        ),
+        Paragraph(validity),
         form("unit-gain", "J1"),
         form("unit-norm", "J2"),
         Paragraph("The logarithm of the weights' squared norm never settles. Each step adds"),
@@ -167,17 +127,12 @@ def first_order_blocks() -> list[Block]:
         *jitter.update_rule("frost").blocks(),
         Paragraph("It keeps the gain at 1, and its output has"),
         form("frost", "J4"),
-        Paragraph(
-            (
-                *("Plain LMS, in noise with the sample correlation "),
-                *(r_v, ", has the misadjustment"),
-            )
-        ),
+        Paragraph(prose("Plain LMS, in noise of sample correlation {r_v}, has the misadjustment")),
         form("lms", "J5"),
         *_procedure(),
         Heading("The procedure in one scene"),
         *_scene(),
-        Paragraph(("Exact arithmetic gives the relative correction ", eps * gamma, ", with")),
+        Paragraph(prose("Exact arithmetic gives the relative correction {eps}{}, with", gamma)),
         *derived,
         Heading("Another rule in the same scene"),
         *jitter.derive_jitter(LEAKY_FROST, covariance, steering).blocks(),
@@ -196,7 +151,7 @@ def errata_blocks(audit: Audit | None = None) -> list[Block]:
     misprints: list[Inline] = [
         ("The innermost ", K[1], " of (8) must be ", sp.Eq(K[0], 1), ", or layer 1 acts twice."),
         ("The first sum of (8) lacks the index ", alpha, " on its coefficient."),
-        ("The constant ", M, " and the matrix ", R_SS, " of (5) and (10) are never defined."),
+        prose("The constant {M} and the matrix {R_SS} of (5) and (10) are never defined."),
         "No steering vector is named for the hidden layers, and no scale for the weights.",
     ]
     return [
@@ -204,9 +159,7 @@ def errata_blocks(audit: Audit | None = None) -> list[Block]:
         *audit.blocks(),
         Heading("Evidence"),
         *_scene(),
-        Paragraph(
-            ("with Capon's weights, ", r, " = 1/2, ", mu, " = 1/1000 and ", a1, " = ", M, " = 1.")
-        ),
+        Paragraph(prose("with Capon's weights, {r} = 1/2, {mu} = 1/1000 and {a1} = {M} = 1.")),
         Items(evidence),
         Heading("The corrected coefficients"),
         *layer_coefficients("derived").blocks(),

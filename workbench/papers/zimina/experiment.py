@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.jitter.evaluation import Array
+from workbench.jitter.formulas import prose
 from workbench.jitter.results import STYLES, TheoryComparison
-from workbench.jitter.symbols import a1, mu, n, r
+from workbench.jitter.symbols import mu, n, r
 from workbench.papers.zimina.scenes import network
 from workbench.typeset import (
     Block,
@@ -53,7 +54,8 @@ class OrderInStep:
             ax.loglog(self.steps, values, label=name, **STYLES[name])
         label = f"simulated: order {self.order:.2f}"
         ax.errorbar(self.steps, self.measured, 2 * self.stderr, fmt="ko", ms=4, label=label)
-        ax.set(xlabel="step μ", ylabel="relative change of the output power")
+        ax.set(xlabel="step μ", ylabel="relative change of the output power", xlim=(1e-4, 3e-3))
+        ax.tick_params(which="minor", labelbottom=False)
         ax.legend()
         return figure
 
@@ -102,10 +104,10 @@ class Reproduction(Typeset):
 
     def blocks(self) -> list[Block]:
         """One neuron, the order in the step, and three layers."""
-        scenes = (
-            "Scene I has three elements, a signal at the level of the noise and an interferer ",
-            *("four times as strong; scene II has five elements, half those powers and ", a1),
-            " = 1/4. Errors are one standard error across replicas.",
+        scenes = prose(
+            "Scene I has three elements, a signal at the level of the noise and an interferer four "
+            "times as strong. Scene II has five elements, half those powers and {a1} = 1/4. Errors "
+            "are one standard error across replicas."
         )
         order = (
             f"With uncorrelated samples in scene I, the change of the output power has the order "
@@ -119,12 +121,12 @@ class Reproduction(Typeset):
             Paragraph(order),
             Figure(self.order.plot, "Jitter is first order in the step."),
             Heading("Three layers", level=2),
-            Paragraph(("Scene I with ", r, " = 0.5 and ", mu, " = 0.001.")),
+            Paragraph(prose("Scene I with {r} = 0.5 and {mu} = 0.001.")),
             *self.layered.blocks(),
         ]
 
 
-def reproduce(steps: int = 10**6, replicas: int = 8, seed: int = 0) -> Reproduction:
+def reproduce(steps: int = 500_000, replicas: int = 16, seed: int = 0) -> Reproduction:
     """Compare every theory with simulation: `replicas` runs of `steps` samples for each setting."""
     effort = {"steps": steps, "replicas": replicas, "seed": seed}
     return Reproduction(

@@ -92,7 +92,7 @@ class Array(ABC):
 
     def trace(self) -> Array:
         """The sum of the diagonal."""
-        return linear(lambda entries: np.array([[entries.trace()]], dtype=entries.dtype), self)
+        return linear(lambda entries: entries.diagonal()[None].sum(axis=1, keepdims=True), self)
 
     def identity(self) -> Array:
         """The identity with as many rows."""

@@ -74,6 +74,10 @@ class Double(Array):
         """LAPACK's determinant."""
         return Double(np.array([[np.linalg.det(self.entries)]]))
 
+    def least_sign(self) -> int:
+        """The sign of the least eigenvalue of a Hermitian matrix."""
+        return int(np.sign(np.linalg.eigvalsh(self.entries)[0]))
+
     def semidefinite_power(self, exponent: Double) -> Double:
         """A real power of a positive semidefinite matrix; negative eigenvalues count as zero."""
         values, vectors = np.linalg.eigh(self.entries)

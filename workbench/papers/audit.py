@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from workbench.typeset.blocks import Block, Paragraph, Table, Typeset
 
@@ -64,16 +64,16 @@ class Computed:
 
 
 class AllOf:
-    """Several claims that stand or fall together."""
+    """Several claims that stand or fall together; `options` go to each `check`."""
 
-    def __init__(self, *claims: Checkable) -> None:
-        self.claims = claims
+    def __init__(self, *claims: Any, **options: Any) -> None:
+        self.claims, self.options = claims, options
 
     def check(self, *, seed: int = 0) -> Result:
         """The first refutation, else the first inconclusive result, else the first result."""
-        results = []
+        results: list[Result] = []
         for claim in self.claims:
-            results.append(claim.check(seed=seed))
+            results.append(claim.check(seed=seed, **self.options))
             if results[-1].status == "refuted":
                 return results[-1]
         return next((result for result in results if result.status != "held"), results[0])

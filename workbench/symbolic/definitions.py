@@ -12,16 +12,21 @@ from workbench.errors import ClaimError
 from workbench.symbolic.nodes import as_expression, is_matrix
 
 
+def _name_latex(printer: Any, name: str, index: str = "") -> str:
+    """A name such as "C^beta", with its superscript raised and any index below."""
+    base, _, above = name.partition("^")
+    tex = str(printer._print(sp.Symbol(base if above else name)))
+    if (index and "_" in tex) or (above and "^" in tex):
+        tex = f"{{{tex}}}"
+    tex += f"_{{{index}}}" if index else ""
+    return f"{tex}^{{{printer._print(sp.Symbol(above))}}}" if above else tex
+
+
 class NamedMatrix(sp.MatrixSymbol):
     """A matrix that prints as its name and evaluates as its `value`."""
 
     def __new__(cls, name: Str, rows: sp.Expr, cols: sp.Expr, value: sp.Basic) -> Any:
         return sp.Basic.__new__(cls, name, rows, cols, value)
-
-    @property
-    def symbol(self) -> sp.MatrixSymbol:
-        """The name alone."""
-        return sp.MatrixSymbol(self.name, *self.shape)
 
     @property
     def value(self) -> sp.Basic:
@@ -36,6 +41,9 @@ class NamedMatrix(sp.MatrixSymbol):
         """Itself: SymPy must not rewrite the value."""
         return self
 
+    def _latex(self, printer: Any) -> str:
+        return _name_latex(printer, self.name)
+
 
 class NamedScalar(sp.Expr):
     """A scalar that prints as its name and evaluates as its `value`."""
@@ -44,9 +52,8 @@ class NamedScalar(sp.Expr):
     is_number = False
 
     @property
-    def symbol(self) -> sp.Symbol:
-        """The name alone."""
-        return sp.Symbol(self.args[0].name)
+    def name(self) -> str:
+        return str(self.args[0].name)
 
     @property
     def value(self) -> sp.Basic:
@@ -58,9 +65,10 @@ class NamedScalar(sp.Expr):
         return self
 
     def _sympystr(self, printer: Any) -> str:
-        return str(printer._print(self.symbol))
+        return self.name
 
-    _latex = _sympystr
+    def _latex(self, printer: Any) -> str:
+        return _name_latex(printer, self.name)
 
 
 def define(name: str, value: Any) -> Any:
@@ -85,11 +93,15 @@ class Term(sp.MatrixSymbol):
 
     @property
     def name(self) -> str:
-        return f"{self.args[0].name}_{str(self.args[3]).replace(' ', '').replace('*', '')}"
+        index = str(self.args[3]).replace(" ", "")
+        return f"{self.args[0].name}_{index if index.isalnum() else f'({index})'}"
 
     @property
     def free_symbols(self) -> set[sp.Basic]:
         return {self, *self.args[3].free_symbols}
+
+    def _latex(self, printer: Any) -> str:
+        return _name_latex(printer, self.args[0].name, printer._print(self.args[3]))
 
 
 @dataclass(frozen=True, repr=False)
@@ -120,7 +132,7 @@ def sequence(name: str, *shape: Any) -> Sequence:
     >>> t = sp.Symbol("t", integer=True)
     >>> C = sequence("C", 1, 3)
     >>> C(t - 1).T * C(t)
-    C_t-1.T*C_t
+    C_(t-1).T*C_t
     """
     if len(shape) not in (0, 2):
         raise ClaimError(f"Give the sequence {name} rows and columns, or neither; got {shape}.")

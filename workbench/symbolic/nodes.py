@@ -52,6 +52,8 @@ class _Superscripted(InertMatrix):
         return self.arg.cols, self.arg.rows
 
     def _with_superscript(self, printer: Any, mark: str) -> str:
+        if hasattr(printer, "superscript"):  # the workbench's printer; below is for sp.latex
+            return str(printer.superscript(self.arg, mark))
         base = printer._print(self.arg)
         bare = isinstance(self.arg, sp.MatrixBase | sp.BlockMatrix) or (
             isinstance(self.arg, sp.MatrixSymbol) and "^" not in base

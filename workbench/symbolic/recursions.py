@@ -1,7 +1,7 @@
 """Skorokhod's training recursions, stated once.
 
 The claims check these expressions and the trainers typeset them. Equation numbers are the paper's.
-Every symbol with an index is a `MatrixSymbol` named like `S_t-1`.
+The terms of sequences, such as `S(t - 1)`, are `MatrixSymbol`s.
 """
 
 from dataclasses import dataclass

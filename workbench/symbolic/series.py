@@ -70,7 +70,7 @@ class Stack(Repeated):
 
 
 def summation(term: Any, limits: tuple[Any, Any, Any]) -> Any:
-    """The sum of `term` over `limits` = (index, first, last), both included; 0 if last < first."""
+    """The sum of `term` over `limits` = (index, first, last), both ends included."""
     term, bounds = as_expression(term), _limits(limits)
     return MatrixSum(term, bounds) if is_matrix(term) else sp.Sum(term, bounds)
 

@@ -105,7 +105,7 @@ def test_a_saturated_unit_has_a_jacobian():
 
 
 def test_a_thousand_units_run_the_code_of_five():
-    assert wb.mlp(3, 1000).kernel()[0] == wb.mlp(2, 5).kernel()[0]
+    assert wb.mlp(3, 1000).kernel()[0] == wb.mlp(3, 5).kernel()[0]
 
 
 def test_rules_print_and_plot():

@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
@@ -17,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Full fastmath would remove the checks for NaN; these two flags are enough to vectorise sums.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc"}}
 _entry_points: set[Any] = set()
+_uncounted: set[Any] = set()
 
 
 def jitable(function: Function) -> Function:
@@ -29,7 +31,15 @@ def inlined(function: Function) -> Function:
 
     It counts no references to its arrays, which would cost more than a short loop does.
     """
+    _uncounted.add(function)
     return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+def view(function: Function) -> Function:
+    """Like `inlined`, for a function that returns part of an array: it is pasted into its caller."""
+    # Numba looks for these two attributes, which its own functions have, before it infers types.
+    vars(function).update(targetoptions={"inline": "always"}, py_func=function)
+    return jitable(function)
 
 
 def verbatim(function: Function) -> Function:
@@ -45,16 +55,19 @@ def compiled(function: Function) -> Function:
 
 @cache
 def _dispatcher(function: FunctionType) -> Any:
+    if numba.config.DISABLE_JIT:  # as quiet about overflow as compiled code is
+        return np.errstate(all="ignore")(function)
     # Numba's cache watches only the function's own file, so its name carries those of its callees.
     twin = FunctionType(
         function.__code__, function.__globals__, function.__name__, function.__defaults__
     )
     sources = b"".join(Path(file).read_bytes() for file in sorted(_files_behind(function, set())))
     twin.__qualname__ = f"{function.__name__}_{hashlib.sha256(sources).hexdigest()[:12]}"
+    options = {**_OPTIONS, "nogil": True, "_nrt": function not in _uncounted}
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(twin)
+        dispatcher = numba.njit(cache=True, **options)(twin)
     except RuntimeError:  # neither the installation nor the user's cache folder is writable
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(twin)
+        dispatcher = numba.njit(**options)(twin)
     _entry_points.add(dispatcher)
     return dispatcher
 

@@ -113,12 +113,13 @@ class Sugeno(Family):
 
     def kernel(self, derivative: Derivative = "parameters", precise: bool = False) -> Kernel:
         sets = len(self.set_inputs)
-        sizes = [len(self.inputs), self.rule_count, sets, self.order]
+        sizes = [self.rule_count, sets]
         layout = np.r_[sizes, self.set_inputs, (self.first_set + self.rule_sets).ravel()]
         work = np.zeros(
             2 * (sets + self.rule_count) + len(self.nonlinear), object if precise else float
         )
-        return sugeno_code(self.membership, derivative, precise), layout.astype(np.int64), work
+        code = sugeno_code(self.membership, len(self.inputs), self.order, derivative, precise)
+        return code, layout.astype(np.int64), work
 
     def _motion(self) -> tuple[Array, Array]:
         if self.membership.motion is None:

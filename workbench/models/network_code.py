@@ -12,8 +12,15 @@ Z, A, U, B = sp.symbols("z a u b", real=True)
 
 
 @cache
-def network_code(link: sp.Expr, unit: sp.Expr, derivative: Derivative, precise: bool) -> Any:
-    """Code for units unit(u, b), where u sums link(z, a) over the inputs."""
+def network_code(
+    link: sp.Expr, unit: sp.Expr, shape: tuple[int, ...], derivative: Derivative, precise: bool
+) -> Any:
+    """Code for any number of units unit(u, b), where u sums link(z, a) over the inputs.
+
+    `shape` is (inputs, outputs, bias, skip); as constants, they let the short loops unroll.
+    `layout` is the number of units, then the network's arrangement of β.
+    """
+    n, m, bias, skip = shape
     by_parameters, by_inputs = derivative == "parameters", derivative == "inputs"
     link_of = scalar_function([Z, A], link, [Z if by_inputs else A], precise=precise)
     unit_of = scalar_function([U, B], unit, [U, B], precise=precise)
@@ -29,14 +36,14 @@ def network_code(link: sp.Expr, unit: sp.Expr, derivative: Derivative, precise: 
         layout: Array,
         work: Array,
     ) -> None:
-        n, p, m, bias, skip = layout[0], layout[1], layout[2], layout[3], layout[4]
+        p, first_a, a_step, first_b, b_step = layout[0], layout[1], layout[2], layout[3], layout[4]
         l, width = p * (n + 1), bias + p + n * skip
         for t in range(count):
             for i in range(m):
                 row, own = (t * m + i) * row_step, l + i * width
                 total = x[own] * bias
                 if by_parameters:
-                    for j in range(l, l + m * width):
+                    for j in range(l, l + m * width * (m > 1)):
                         jacobian[row + j * column_step] = 0
                     jacobian[row + own * column_step] = bias
                 if by_inputs:
@@ -50,7 +57,7 @@ def network_code(link: sp.Expr, unit: sp.Expr, derivative: Derivative, precise: 
                         jacobian[row + j * column_step] = x[own + bias + p + j]
                 value[t * m + i] = total
             for k in range(p):
-                a, b = layout[5] + k * layout[6], layout[7] + k * layout[8]
+                a, b = first_a + k * a_step, first_b + k * b_step
                 u = 0.0
                 for j in range(n):
                     u += link_of(z[t * n + j], x[a + j])[0]

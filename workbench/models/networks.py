@@ -122,9 +122,9 @@ class Network(Family):
 
     def kernel(self, derivative: Derivative = "parameters", precise: bool = False) -> Kernel:
         unit = self.shape.xreplace({U: self.inner})
-        sizes = [len(self.inputs), self.units, len(self.outputs), self.bias, self.skip]
-        layout = np.array([*sizes, *self._places], dtype=np.int64)
-        return network_code(self.link, unit, derivative, precise), layout, np.empty(0)
+        shape = (len(self.inputs), len(self.outputs), int(self.bias), int(self.skip))
+        layout = np.array([self.units, *self._places], dtype=np.int64)
+        return network_code(self.link, unit, shape, derivative, precise), layout, np.empty(0)
 
     def __repr__(self) -> str:
         arguments = self.spec

@@ -1,5 +1,6 @@
 """Samples in any container, as rows: inputs (N, n) and outputs (N, m)."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -31,7 +32,7 @@ class Columns:
 
     def learnt(self, data: Any) -> "Columns":
         """These columns, bound to the labels of the first table seen."""
-        labels = None if self.binding else self._labels(data)
+        labels = None if self.binding or isinstance(data, float) else self._labels(data)
         if labels is None:
             return self
         if set(self.names) <= set(labels):
@@ -50,6 +51,13 @@ class Columns:
     ) -> Array:
         """A contiguous (N, width) array. With several columns, a flat list is one sample."""
         width = len(self.names)
+        # A stream's single sample must cost microseconds; anything doubtful takes the long way.
+        if isinstance(data, float) and width == 1 and not precise and math.isfinite(data):
+            return np.array(((data,),))
+        if type(data) is np.ndarray and data.dtype == float and not precise:
+            one_sample = data.shape == (width,) or data.shape == (1, width)
+            if one_sample and math.isfinite(sum(data.ravel().tolist())):
+                return np.array(data, ndmin=2)
         data = self._by_name(data, any_width)
         try:
             one_row = width > 1 and np.ndim(data) == 1 and len(data) == width

@@ -27,10 +27,12 @@ def pull_of_a_rule() -> sp.Expr:
 
 
 @cache
-def sugeno_code(membership: Membership, derivative: Derivative, precise: bool) -> Any:
-    """Code for any table of rules over sets of this kind.
+def sugeno_code(
+    membership: Membership, n: int, order: int, derivative: Derivative, precise: bool
+) -> Any:
+    """Code for any table of rules on n inputs, over sets of this kind.
 
-    `layout` is n, rules, sets, order, then each set's input, then each rule's n sets.
+    `layout` is the numbers of rules and of sets, then each set's input, then each rule's n sets.
     """
     by_parameters, by_inputs = derivative == "parameters", derivative == "inputs"
     size = len(membership.parameters)
@@ -62,14 +64,14 @@ def sugeno_code(membership: Membership, derivative: Derivative, precise: bool) -
         layout: Array,
         work: Array,
     ) -> None:
-        n, rules, sets, order = layout[0], layout[1], layout[2], layout[3]
-        table, l = 4 + sets, sets * size
+        rules, sets = layout[0], layout[1]
+        table, l = 2 + sets, sets * size
         constants = l + rules * n * order
         shares, outputs, pulls, slopes = sets, sets + rules, sets + 2 * rules, 2 * (sets + rules)
         for t in range(count):
             row = t * row_step
             for s in range(sets):
-                z_j = z[t * n + layout[4 + s]]
+                z_j = z[t * n + layout[2 + s]]
                 terms = log_membership(z_j, x, s * size)
                 silent = terms[0] == -math.inf
                 work[s] = silence_of(z_j, x, s * size)[0] if silent else terms[0]
@@ -115,7 +117,7 @@ def sugeno_code(membership: Membership, derivative: Derivative, precise: bool) -
             for s in range(sets):
                 pull = work[pulls + s]
                 if by_inputs and pull != 0:
-                    jacobian[row + layout[4 + s] * column_step] += pull * work[slopes + s * size]
+                    jacobian[row + layout[2 + s] * column_step] += pull * work[slopes + s * size]
                 if by_parameters:
                     for j in range(s * size, (s + 1) * size):
                         jacobian[row + j * column_step] = (

@@ -1,0 +1,1 @@
+"""Online training: the factored recursion, and the trainers that run it."""

@@ -1,0 +1,4 @@
+from workbench.training.online.recursion import Recursion
+
+
+class Auto(Recursion): ...

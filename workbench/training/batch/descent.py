@@ -10,7 +10,7 @@ import numpy as np
 from workbench.codegen.jit import compiled
 from workbench.codegen.kernel import Array
 from workbench.training.batch import marquardt
-from workbench.training.batch.marquardt import BEST, COST, METRIC, RUNNING, STEPS
+from workbench.training.batch.marquardt import BEST, COST, METRIC, RUNNING, STEPS, advance
 from workbench.training.batch.triangles import HIGH, LOW, POINT
 
 Bounds: TypeAlias = tuple[Array, Array]
@@ -118,7 +118,7 @@ class Descent:
 
 
 def _take_a_step(new: Array, R: Array, vectors: Array, work: Array, state: Array) -> int:
-    return marquardt.advance(new, R, vectors, work, state)
+    return advance(new, R, vectors, work, state)
 
 
 def descend(

@@ -146,7 +146,9 @@ def propose(R: Array, vectors: Array, work: Array, state: Array) -> int:
         return CONVERGED
     if state[STEPS] >= state[MAX_STEPS]:
         return CONVERGED if newton <= noise else EXHAUSTED
-    if newton > noise:
+    if state[_FAILURES] > 40:
+        return STALLED
+    if not newton <= noise:
         for _ in range(60):
             stride = _damped_step(R, vectors, work, state, state[MU])
             if failed and not stride <= 0.6 * state[_STRIDE]:
@@ -155,7 +157,7 @@ def propose(R: Array, vectors: Array, work: Array, state: Array) -> int:
                 state[MU] = max(state[MU] / 100, 1e-40)
             else:
                 break
-        if failed and (state[_PROMISED] <= noise or state[_FAILURES] > 40):
+        if failed and not state[_PROMISED] > noise:
             return CONVERGED if newton <= max(1e-11 * cost, 100 * noise) else STALLED
     state[_STRIDE] = stride
     take_step(vectors, n, POINT)

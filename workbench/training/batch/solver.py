@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from workbench.codegen.kernel import Array, Kernel, evaluate
 from workbench.errors import InputError
 from workbench.models.family import Family
 from workbench.models.model import Model
-from workbench.training.batch import marquardt
 from workbench.training.batch.descent import (
     TOLERANCE,
     Bounds,
@@ -20,7 +19,16 @@ from workbench.training.batch.descent import (
     Solution,
     factor_of_gram,
 )
-from workbench.training.batch.marquardt import BEST, COST, FIXED_METRIC, METRIC, RUNNING
+from workbench.training.batch.marquardt import (
+    BEST,
+    COST,
+    FIXED_METRIC,
+    LINEAR,
+    METRIC,
+    RUNNING,
+    advance,
+    begin,
+)
 from workbench.training.batch.triangles import POINT, reflect
 
 _BLOCK_ROWS = 256
@@ -94,7 +102,7 @@ class Problem:
         with np.errstate(all="ignore"):
             return np.asarray(self.outputs - values(self.model, self.inputs, x))
 
-    def rows(self, chosen: Any) -> "Problem":
+    def rows(self, chosen: Any) -> Self:
         """The problem on some of its samples."""
         weights = None if self.weights is None else self.weights[chosen]
         return replace(
@@ -135,7 +143,7 @@ class Problem:
 
     @cached_property
     def _data(self) -> tuple[Kernel, Array, Array, Array]:
-        """The kernel, and inputs, outputs and square roots of weights (or none) as it takes them."""
+        """The kernel, the inputs, and as flat arrays the outputs and the roots of any weights."""
         shapes = [
             (len(self.inputs), len(names)) for names in (self.model.inputs, self.model.outputs)
         ]
@@ -276,10 +284,10 @@ def _fit_by_variable_projection(
     state: Array,
 ) -> int:
     """Descend from each of `points`, and put its end there. Returns how the last one ended."""
-    n, linear, extra = len(x), int(state[marquardt.LINEAR]), penalty.shape[1] - 1
+    n, linear, extra = len(x), int(state[LINEAR]), penalty.shape[1] - 1
     status, block = RUNNING, blocks[1]
     for run in range(len(points)):
-        marquardt.begin(state)
+        begin(state)
         for j in range(n):
             vectors[POINT, j] = vectors[BEST, j] = points[run, j]
             vectors[METRIC, j] = vectors[METRIC, j] if state[FIXED_METRIC] else 0.0
@@ -298,7 +306,7 @@ def _fit_by_variable_projection(
                     block[n, i] += penalty[j, i] * (penalty[j, extra] - vectors[POINT, j])
             for j in range(n + 1 if extra else 0):
                 reflect(new, block, j, extra, n + 1, 0.0)
-            status = marquardt.advance(new, R, vectors, work, state)
+            status = advance(new, R, vectors, work, state)
         costs[run] = state[COST]
         for j in range(n):
             points[run, j] = vectors[BEST, j]

@@ -1,4 +1,4 @@
-"""Least squares on the triangular factor R of [Jacobian, residual], as loops that Numba compiles."""
+"""Least squares on the triangular factor R of [Jacobian, residual], in compiled loops."""
 
 import math
 

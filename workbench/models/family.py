@@ -57,6 +57,11 @@ class Family(Model):
         """The linear part of `to_user`."""
         return self.to_user(change, scaling)
 
+    @property
+    @abstractmethod
+    def constant_output(self) -> Array:
+        """An α at which every output is 1, whatever β; zeros if the model has none."""
+
     @abstractmethod
     def layout(self, scaled: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """A centre and standard deviations for β that suit these scaled inputs."""

@@ -111,6 +111,10 @@ class Sugeno(Family):
         consequents = constants + slopes @ z if self.order else constants
         return (sp.Add(*(strengths * consequents)) / sp.Add(*strengths),)
 
+    @property
+    def constant_output(self) -> Array:
+        return np.r_[np.zeros(len(self.linear) - self.rule_count), np.ones(self.rule_count)]
+
     def kernel(self, derivative: Derivative = "parameters", precise: bool = False) -> Kernel:
         sets = len(self.set_inputs)
         sizes = [self.rule_count, sets]

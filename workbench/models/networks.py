@@ -120,6 +120,11 @@ class Network(Family):
         weights = sp.Matrix(len(self.outputs), len(features), [*map(symbol, self.linear)])
         return tuple(weights * sp.Matrix(features))
 
+    @property
+    def constant_output(self) -> Array:
+        width = len(self.linear) // len(self.outputs)
+        return np.asarray((np.arange(len(self.linear)) % width == 0) * float(self.bias))
+
     def kernel(self, derivative: Derivative = "parameters", precise: bool = False) -> Kernel:
         unit = self.shape.xreplace({U: self.inner})
         shape = (len(self.inputs), len(self.outputs), int(self.bias), int(self.skip))

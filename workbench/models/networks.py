@@ -125,11 +125,14 @@ class Network(Family):
         width = len(self.linear) // len(self.outputs)
         return np.asarray((np.arange(len(self.linear)) % width == 0) * float(self.bias))
 
+    @cached_property
+    def _unit(self) -> sp.Expr:
+        return self.shape.xreplace({U: self.inner})
+
     def kernel(self, derivative: Derivative = "parameters", precise: bool = False) -> Kernel:
-        unit = self.shape.xreplace({U: self.inner})
         shape = (len(self.inputs), len(self.outputs), int(self.bias), int(self.skip))
         layout = np.array([self.units, *self._places], dtype=np.int64)
-        return network_code(self.link, unit, shape, derivative, precise), layout, np.empty(0)
+        return network_code(self.link, self._unit, shape, derivative, precise), layout, np.empty(0)
 
     def __repr__(self) -> str:
         arguments = self.spec

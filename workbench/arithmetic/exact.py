@@ -32,7 +32,9 @@ class Exact(Array):
     @classmethod
     def scalar(cls, numerator: int | fmpq, denominator: int = 1) -> Exact:
         """One rational number."""
-        return cls(fmpq_mat(1, 1, [fmpq(numerator) / denominator]))
+        return cls(
+            fmpq_mat(1, 1, [numerator if denominator == 1 else fmpq(numerator, denominator)])
+        )
 
     @classmethod
     def from_sympy(cls, matrix: sp.MatrixBase) -> Exact | None:
@@ -99,6 +101,11 @@ class Exact(Array):
         if not isinstance(other, Exact):
             return super().__add__(other)
         return Exact(self.real + other.real, _add(self.imag, other.imag))
+
+    def __matmul__(self, other: Array) -> Array:
+        if isinstance(other, Exact) and self.imag is None and other.imag is None:
+            return Exact(self.real * other.real)  # by far the most common product
+        return super().__matmul__(other)
 
     def __neg__(self) -> Exact:
         return Exact(-self.real, None if self.imag is None else -self.imag)

@@ -13,12 +13,37 @@ from workbench.arithmetic.double import Double
 from workbench.arithmetic.exact import Exact
 from workbench.arithmetic.rational_functions import NotRational, RationalMatrix
 
+
+def _unfactored_power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    return sp.Pow(base, exponent, evaluate=False)  # left to evaluate, SymPy would factor the base
+
+
 _MOST_BITS = 2**16
+_ALWAYS_QUICK = {_unfactored_power, sp.Pow, sp.exp, sp.log, sp.Abs, sp.sign, sp.re, sp.im}
+_ALWAYS_QUICK |= {sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.Heaviside, sp.KroneckerDelta}
+
+
+def exceeds(number: Array, limit: int) -> bool:
+    """Whether an exact or mpmath scalar is larger than `limit` in size."""
+    ratio = number.rational() if isinstance(number, Exact) else None
+    if ratio is not None:
+        return bool(abs(ratio) > limit)
+    return isinstance(number, Exact | Approximate) and Approximate.of(number).size > limit
 
 
 def from_numbers(matrix: sp.MatrixBase) -> Array:
     """A matrix of SymPy numbers: exact if it can be, else at the working precision."""
     return Exact.from_sympy(matrix) or Approximate.from_sympy(matrix)
+
+
+def sign(number: Array) -> int:
+    """The sign of a real scalar; 0 for what is only rounding."""
+    if isinstance(number, RationalMatrix):
+        raise NotRational
+    if not (number - number.conjugate()).is_zero():
+        raise Undefined("a comparison of numbers that are not real")
+    assert isinstance(number, Exact | Approximate | Double)
+    return number.least_sign()
 
 
 def power(base: Array, exponent: Array, *, scalar: bool) -> Array:
@@ -31,8 +56,7 @@ def power(base: Array, exponent: Array, *, scalar: bool) -> Array:
     if scalar:
         if base.is_zero() and isinstance(base, Exact):
             return apply(sp.Pow, [base, exponent])
-        # Left to evaluate, SymPy would try to factor the base.
-        return apply(lambda *xs: sp.Pow(*xs, evaluate=False), [base, exponent])
+        return apply(_unfactored_power, [base, exponent])
     if ratio is not None and ratio.q == 1:
         if abs(ratio) > _MOST_BITS:
             raise Undefined("a number too large to compute")
@@ -51,6 +75,9 @@ def apply(function: Callable[..., Any], arguments: Sequence[Array]) -> Array:
     """A SymPy function of scalars."""
     if any(isinstance(x, RationalMatrix) for x in arguments):
         raise NotRational
+    if function not in _ALWAYS_QUICK and any(exceeds(x, 1000) for x in arguments):
+        # SymPy would write out gamma(10**7) in full.
+        arguments = [Approximate.of(x) if isinstance(x, Exact) else x for x in arguments]
     numbers = [x.to_sympy()[0] for x in arguments]
     if any(isinstance(x, Double) for x in arguments):
         return Double.of(_call(function, numbers))

@@ -73,9 +73,9 @@ def _checked(digits: int | None) -> int:
 def _read(matrix: Any, tolerance: Any) -> tuple[Entries, Any]:
     if not isinstance(matrix, mp.matrix):
         numbers = as_sympy_matrix(matrix).evalf(mp.dps + _GUARD_DIGITS)
-        if numbers.free_symbols:
-            names = ", ".join(sorted(map(str, numbers.free_symbols)))
-            raise InputError(f"The matrix must hold numbers only, but has {names}.")
+        for entry in numbers.flat():
+            if not (entry.is_number and entry.is_finite):
+                raise InputError(f"The matrix must hold finite numbers only, but has {entry}.")
         matrix = mp.matrix(numbers.tolist()) if all(numbers.shape) else mp.matrix(0, 0)
     entries = to_entries(matrix)
     if entries.size == 0:

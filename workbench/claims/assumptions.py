@@ -47,6 +47,9 @@ class Assumptions:
         for condition in self.provided:
             self.inventory.add_condition(condition)
         self._check_given()
+        # In A**k a plain k is whole, unless a hypothesis says what it is.
+        drawn = self.inventory.variables.keys() - self.given.keys()
+        self.inventory.counts |= self.inventory.exponents & drawn
         kinds = {getattr(hypothesis, "kind", "") for hypothesis in self.given.values()}
         looks_complex = self.inventory.is_complex or bool(kinds & {"Hermitian", "unitary"})
         self.entries = entries
@@ -148,7 +151,7 @@ def _hypothesis(key: Any, value: Any) -> Hypothesis | None:
     if isinstance(value, Structure | Between | Sampler):
         return value
     if isinstance(value, list | tuple) and value and all(isinstance(v, Structure) for v in value):
-        return reduce(Structure.__and__, value)
+        return reduce(Structure.__and__, value, Structure())
     if isinstance(value, str) or (isinstance(value, Rank) and not value.free_symbols):
         raise ClaimError(
             f"{value!r} is no hypothesis for {key}. Use wb.psd(), wb.of_rank(2), wb.between(0, 1) "

@@ -46,7 +46,7 @@ class Claim(Typeset, ABC):
         """Decide the statement for one draw."""
 
     @abstractmethod
-    def _statement(self) -> Equation:
+    def statement(self) -> Equation:
         """The statement, without its hypotheses and definitions."""
 
     def _search(
@@ -74,7 +74,7 @@ class Claim(Typeset, ABC):
         sentences = self.assumptions.sentences()
         field = "complex" if self.assumptions.is_complex else "real"
         opening = (f"Suppose that entries are {field}", "; " * bool(sentences))
-        statement = self._statement()
+        statement = self.statement()
         return [
             Heading(self.name, level=2),
             Paragraph((*opening, joined(sentences, "; "), ". The claim is")),
@@ -88,7 +88,7 @@ class Claim(Typeset, ABC):
         ]
 
     def __repr__(self) -> str:
-        statement = self._statement()
+        statement = self.statement()
         sides = f"{as_text(statement.left)} {statement.relation} {as_text(statement.right)}"
         lines = [f"{self.name}: {sides}"]
         if sentences := self.assumptions.sentences():

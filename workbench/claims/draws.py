@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -26,6 +25,7 @@ from workbench.claims.evaluator import Evaluator, Key
 from workbench.claims.generators import Generator, Style
 from workbench.claims.hypotheses import FULL, Between, Sampler, Structure
 from workbench.claims.inventory import Variable, shape_of
+from workbench.claims.scalars import Span, admits
 from workbench.errors import ClaimError, InputError
 from workbench.symbolic.definitions import Sequence
 from workbench.symbolic.nodes import as_expression, is_matrix
@@ -69,11 +69,24 @@ class Source:
         return deck.pop()
 
 
+@dataclass(frozen=True)
+class Stage:
+    """The kind of draw that is due."""
+
+    style: Style
+    size: int
+    """No size exceeds this, unless its hypothesis says so."""
+    filled: bool = False
+    """Whether every size is as large as it may be."""
+
+
 class Draw:
     """Values for a claim's variables. The terms of a sequence are drawn as they are needed."""
 
-    def __init__(self, source: Source, style: Style, size: int) -> None:
-        self.source, self.style, self.size = source, style, size
+    def __init__(self, source: Source, stage: Stage) -> None:
+        self.source, self.stage = source, stage
+        self.rounded_entries = 0
+        """The entries of the largest matrix that was computed in mpmath."""
         self.values: dict[Key, Array | sp.MatrixBase] = {}
         self.ranks: set[int] = set()
         self._assumptions = source.assumptions
@@ -91,7 +104,7 @@ class Draw:
 
     def replaced(self, key: Key, value: Array) -> Draw:
         """The same draw with one value changed."""
-        other = Draw(self.source, self.style, self.size)
+        other = Draw(self.source, self.stage)
         other.values = {**self.values, key: value}
         return other
 
@@ -119,6 +132,11 @@ class Draw:
             for key, value in self.values.items()
         )
 
+    @property
+    def entries(self) -> int:
+        """How many numbers have been drawn."""
+        return sum(math.prod(value.shape) for value in self.values.values())
+
     def counts(self) -> dict[sp.Basic, int]:
         """The values of the sizes, indices and limits."""
         symbols = filter(self._assumptions.inventory.counts.__contains__, self.values)
@@ -126,11 +144,14 @@ class Draw:
 
     def weight(self) -> tuple[int, int, int]:
         """Smaller for a draw that is easier to read: fewer entries, then plainer ones."""
-        cells = sum(math.prod(value.shape) for value in self.values.values())
         exact = [value for value in self.values.values() if isinstance(value, Exact)]
         parts = [part for value in exact for part in (value.real, value.imag) if part is not None]
         numbers = [x for part in parts for x in part.entries()]
-        return cells, sum(int(abs(x.p) + x.q - 1) for x in numbers), sum(x < 0 for x in numbers)
+        return (
+            self.entries,
+            sum(int(abs(x.p) + x.q - 1) for x in numbers),
+            sum(x < 0 for x in numbers),
+        )
 
     def as_sympy(self) -> dict[sp.Basic, Any]:
         """The values by symbol: whole numbers first, then by name and index."""
@@ -165,15 +186,17 @@ class Draw:
         )
 
     def _generator(self, complex: bool) -> Generator:
-        return Generator(self.source.rng, self.style, complex and not self.source.case.real)
+        return Generator(self.source.rng, self.stage.style, complex and not self.source.case.real)
 
     def _matrix(self, variable: Variable, structure: Structure, shape: tuple[int, int]) -> Array:
         if isinstance(structure.rank, sp.Basic):
             rank = self._evaluator.scope.whole(structure.rank)
             if not 0 <= rank <= min(shape):
                 raise Rejected
-        elif structure.rank == FULL or self.style is Style.GENERIC:
+        elif structure.rank == FULL or self.stage.style is Style.GENERIC:
             rank = min(shape)
+        elif self.stage.style is Style.SPARSE and self.source.rng.random() < 0.5:
+            rank = max(0, min(shape) - 1)
         else:
             rank = self.source.next_rank(variable, min(shape))
         self.ranks.add(rank)
@@ -183,87 +206,46 @@ class Draw:
         return self._generator(complex).matrix(structure.kind, shape, rank)
 
     def _scalar(self, variable: Variable, between: Between | None) -> Array:
-        whole = self._assumptions.is_whole(variable)
+        assumptions = self._assumptions
+        whole = assumptions.is_whole(variable)
         # Symbol("z", complex=True) asks for complex values; Symbol("x") follows the claim.
-        complex = self._assumptions.is_complex or getattr(variable, "is_complex", False)
+        complex = assumptions.is_complex or getattr(variable, "is_complex", False)
         complex = complex and not (whole or between or getattr(variable, "is_real", False))
+        span = Span.of(between, whole, self._evaluator)
         generator = self._generator(complex)
-        low, high = self._ends(between, whole)
         for attempt in range(_ATTEMPTS):
-            if whole:
-                number = Fraction(self._whole(variable, low, high, generator, attempt))
-            else:
-                number = _real(low, high, generator)
-                if number > 0 and variable in self._assumptions.inventory.under_roots:
-                    # A square has a rational root, which keeps the check exact.
-                    root = Fraction(math.sqrt(number))
-                    number = root.limit_denominator(2 * number.denominator + attempt) ** 2
             imag = generator.real() if generator.complex else Fraction(0)
-            number *= not getattr(variable, "is_imaginary", False)
-            left, right = between.includes(whole) if between else (False, False)
-            inside = low < number < high or (left and number == low) or (right and number == high)
-            if inside and _admits(variable, number, imag):
-                parts = (fmpq_mat(1, 1, [x.numerator]) / x.denominator for x in (number, imag))
+            if variable in assumptions.inventory.counts or (whole and span.is_bounded):
+                real = Fraction(self._count(variable, span, attempt))
+            elif whole:
+                real = Fraction(span.whole(generator, attempt))
+            else:
+                square = variable in assumptions.inventory.under_roots
+                real = span.real(generator, attempt, square=square)
+                real *= not getattr(variable, "is_imaginary", False)
+            if real in span and admits(variable, real, imag):
+                parts = (fmpq_mat(1, 1, [x.numerator]) / x.denominator for x in (real, imag))
                 return Exact(*parts)
         raise Rejected
 
-    def _whole(self, variable: Any, low: Any, high: Any, generator: Generator, attempt: int) -> int:
-        rng, inventory = self.source.rng, self._assumptions.inventory
-        if low == -math.inf and variable not in inventory.counts:
-            number = generator.whole() + attempt // 10
-            return number if high == math.inf else math.floor(high) - abs(number)
-        if low == -math.inf:
-            from_zero = variable.is_nonnegative and variable not in inventory.sizes
-            low = 0 if from_zero and not variable.is_positive else 1
-        first, top = math.ceil(low), max(math.ceil(low), 1) + self.size - 1 + attempt // 5
-        if high < math.inf:  # the whole of a stated range is covered, again smallest first
-            top = first + math.ceil(
-                (high - first) * min(1, (self.size - 1) / self.source.largest * 1.5)
-            )
-            top += attempt // 5
-        elif variable not in inventory.counts:
-            return first + abs(generator.whole())
+    def _count(self, variable: Any, span: Span, attempt: int) -> int:
+        """A size, an index or a whole number in a range: small in the early stages."""
+        rng, stage = self.source.rng, self.stage
+        from_zero = getattr(variable, "is_nonnegative", False) and not variable.is_positive
+        first = 0 if from_zero and variable not in self._assumptions.inventory.sizes else 1
+        first = first if span.low == -math.inf else math.ceil(span.low)
+        top = max(first, 1) + stage.size - 1
+        if span.high < math.inf:
+            share = min(1, 1.5 * (stage.size - 1) / self.source.largest)
+            top = first + math.ceil((span.high - first) * share)
+        top = max(first, top + attempt // 5)
         if (ceiling := self.source.ceilings.get(variable, -1)) >= first and not attempt:
-            return ceiling if rng.random() < 0.7 else rng.randint(first, ceiling)
-        if self.style is Style.GENERIC and first < top and not attempt:
-            first += 1
-        return max(first, top) if rng.random() < 0.3 else rng.randint(first, max(first, top))
-
-    def _ends(self, between: Between | None, whole: bool) -> tuple[Any, Any]:
-        if between is None:
-            return -math.inf, math.inf
-        ends: list[Any] = []
-        for end, inward in ((between.low, 1), (between.high, -1)):
-            if end.is_infinite:
-                ends.append(float(end))
-                continue
-            number = self._evaluator(end).to_sympy()[0]
-            if not number.is_real:
-                raise Rejected
-            if not number.is_Rational:
-                number = (
-                    sp.Rational(str(number.evalf(12)))
-                    + inward * sp.Rational(str(abs(number).evalf(1))) / 10**10
-                )
-            ends.append(Fraction(number.p, number.q))
-        return ends[0], ends[1]
-
-
-def _real(low: Any, high: Any, generator: Generator) -> Fraction:
-    if low == -math.inf:
-        return generator.real() if high == math.inf else Fraction(high - abs(generator.real()))
-    span = abs(generator.real()) if high == math.inf else (high - low) * generator.share()
-    return Fraction(low + span)
-
-
-@lru_cache(maxsize=10_000)
-def _admits(variable: Variable, real: Fraction, imag: Fraction) -> bool:
-    """Whether a number has what the symbol was declared with: positive, odd, and so on."""
-    facts = dict(getattr(variable, "assumptions0", {}))
-    if facts.keys() <= {"commutative", "complex", "finite", "infinite"}:
-        return True
-    number = sp.Rational(real) + sp.I * sp.Rational(imag)
-    return all(getattr(number, f"is_{fact}") in (truth, None) for fact, truth in facts.items())
+            return ceiling if rng.random() < 0.7 else rng.randint(first, max(first, ceiling - 1))
+        if not attempt and (stage.filled or rng.random() < 0.2):
+            return int(top)
+        return rng.randint(
+            first + (stage.style is Style.GENERIC and first < top and not attempt), top
+        )
 
 
 def _sampled(variable: Variable, sample: Any, shape: tuple[int, int]) -> Array | sp.MatrixBase:

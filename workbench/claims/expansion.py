@@ -69,7 +69,7 @@ class Expansion(Claim):
             raise ClaimError(f"provided= cannot involve {small}, which falls to 0.")
 
     def check(
-        self, *, seed: int = 0, draws: int = 120, largest: int = 5, digits: int = 60
+        self, *, seed: int = 0, draws: int = 300, largest: int = 5, digits: int = 60
     ) -> OrderVerdict:
         """Measure the order for each draw; the claim holds if none is below the stated one.
 
@@ -78,15 +78,17 @@ class Expansion(Claim):
         """
         return OrderVerdict(self, self._search(seed, draws, largest, digits, self.small))
 
-    def _statement(self) -> Equation:
+    def statement(self) -> Equation:
+        """The two sides, with the order of the remainder."""
         rest = BigO(self.small**self.order)
         zero = self.right.is_zero or isinstance(self.right, sp.ZeroMatrix)
         return Equation(self.left, rest if zero else (self.right, " + ", rest))
 
     def remainder(self, draw: Draw, digits: int) -> Remainder:
         """The size of left − right for one draw, as a function of ε."""
-        rules = self.assumptions.rules
-        return Remainder(self.left, self.right, self.small, float(self.order), rules, draw, digits)
+        rules, power = self.assumptions.rules, min(self.assumptions.inventory.highest_power, 30)
+        order = float(self.order)
+        return Remainder(self.left, self.right, self.small, order, rules, draw, digits, power)
 
     def rungs(self, count: int) -> list[int]:
         """The decades of ε at which the order is measured."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from fractions import Fraction
 from random import Random
 
@@ -15,14 +15,21 @@ from workbench.arithmetic.exact import Exact
 
 
 class Style(Enum):
-    """How plain the numbers of a draw are; the value is the largest entry."""
+    """How plain the numbers of a draw are."""
 
-    TINY = 1
-    GENERIC = 9
+    TINY = auto()
+    SPARSE = auto()
+    """Mostly zeros, for the coincidences that chance misses: nilpotent or commuting matrices."""
+    GENERIC = auto()
     """Full rank and sizes above 1: where a statement must make sense to count as tried."""
-    SMALL = 2
-    SCALED = 5
+    SMALL = auto()
+    SCALED = auto()
     """Magnitudes far from 1, where false inequalities show."""
+
+    @property
+    def top(self) -> int:
+        """The largest entry."""
+        return {"GENERIC": 9, "SMALL": 2, "SCALED": 5}.get(self.name, 1)
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,8 @@ class Generator:
             return Exact(fmpq_mat(rows, columns))
         if kind in ("orthogonal", "unitary"):
             return linear(lambda q: q[:rows, :columns], self._orthogonal(max(shape)))
-        basis = self._full(rows, rank)
+        sparse = self.style is Style.SPARSE and self.rng.random() < 0.4
+        basis = self._sparse((rows, rank), rank) if sparse else self._full(rows, rank)
         if kind == "projector":
             return basis @ basis.pseudoinverse()
         if kind == "semidefinite":
@@ -49,6 +57,8 @@ class Generator:
             matrix = self._diagonal(shape, rank)
         elif kind:
             matrix = self._self_adjoint(basis, hermitian=kind == "Hermitian")
+        elif self.style is Style.SPARSE and self.rng.random() < 0.8:
+            matrix = self._sparse(shape, rank)
         elif rank == min(shape):
             matrix = self._full(rows, columns)
         else:
@@ -58,10 +68,10 @@ class Generator:
 
     def real(self) -> Fraction:
         """A rational number of either sign."""
-        if self.style is Style.TINY:
+        if self.style.top == 1:
             return Fraction(self.rng.choice([0, 2, 2, -2, 4, -4, 1]), 2)
-        top = 3 * self.style.value
-        number = Fraction(self.rng.randint(-top, top), self.rng.randint(1, self.style.value))
+        top = 3 * self.style.top
+        number = Fraction(self.rng.randint(-top, top), self.rng.randint(1, self.style.top))
         return number * self._magnitude()
 
     def share(self) -> Fraction:
@@ -69,12 +79,12 @@ class Generator:
         if self.style is Style.SCALED:
             near = Fraction(self.rng.randint(1, 9), 10 ** self.rng.randint(1, 8))
             return self.rng.choice([near, 1 - near])
-        parts = self.rng.randint(2, 4 * self.style.value)
+        parts = self.rng.randint(2, 4 * self.style.top)
         return Fraction(self.rng.randint(0, parts), parts)
 
     def whole(self) -> int:
         """A whole number of either sign."""
-        top = 60 if self.style is Style.SCALED else 2 + self.style.value
+        top = 60 if self.style is Style.SCALED else 2 + self.style.top
         return self.rng.randint(-top, top)
 
     def _magnitude(self) -> Fraction:
@@ -82,8 +92,8 @@ class Generator:
         return Fraction(10) ** (self.rng.choice([-6, -3, -2, -1, -1, 1, 2, 3, 6]) if scaled else 0)
 
     def _entries(self, rows: int, columns: int) -> Exact:
-        top = self.style.value
-        pool = [0, 0, 1, 1, -1] if self.style is Style.TINY else range(-top, top + 1)
+        top = self.style.top
+        pool = [0, 0, 1, 1, -1] if self.style.top == 1 else range(-top, top + 1)
         parts = range(2 if self.complex else 1)
         return Exact(
             *(fmpq_mat(rows, columns, self.rng.choices(pool, k=rows * columns)) for _ in parts)
@@ -99,6 +109,13 @@ class Generator:
         for i in self.rng.sample(range(min(shape)), rank):
             real[i, i], imag[i, i] = (part[0, 0] for part in self._full(1, 1).parts())
         return Exact.of(real, imag)
+
+    def _sparse(self, shape: tuple[int, int], rank: int) -> Array:
+        """One entry a row and column at most: nilpotent and other matrices that chance misses."""
+        if rank < shape[1] and self.rng.random() < 0.4:  # a Jordan block
+            return Exact.of(np.eye(*shape, 1, dtype=int) * (np.arange(shape[1]) <= rank))
+        order = np.ix_(*(self.rng.sample(range(size), size) for size in shape))
+        return linear(lambda entries: entries[order], self._diagonal(shape, rank))
 
     def _self_adjoint(self, basis: Array, *, hermitian: bool) -> Array:
         def mirror(matrix: Array) -> Array:
@@ -117,7 +134,7 @@ class Generator:
         """The Cayley transform of a skew matrix, times a signed permutation."""
         signs = np.diag(self.rng.choices([1, -1], k=size))
         permutation = Exact.of(signs[self.rng.sample(range(size), size)])
-        if self.style is Style.TINY and not self.complex:
+        if self.style.top == 1 and not self.complex:
             return permutation
         half = self._entries(size, size)
         skew = half - half.adjoint()

@@ -11,7 +11,7 @@ from sympy.logic.boolalg import BooleanAtom
 from sympy.matrices.expressions import MatrixSlice
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from workbench.claims.evaluator import handler_for
+from workbench.claims.handlers import handler_for
 from workbench.claims.rules import Rules
 from workbench.errors import ClaimError
 from workbench.symbolic.definitions import NamedMatrix, NamedScalar, Sequence, term_of
@@ -48,6 +48,9 @@ class Inventory:
         """Symbols that are sizes of matrices."""
         self.counts: set[sp.Basic] = set()
         """Symbols that are sizes, indices or limits, and so whole numbers."""
+        self.exponents: set[sp.Basic] = set()
+        """Symbols with no assumptions that are the power of a matrix."""
+        self.highest_power = 1
         self.under_roots: set[sp.Basic] = set()
         self.definitions: dict[sp.Basic, sp.Basic] = {}
         self.is_complex = False
@@ -169,12 +172,14 @@ class Inventory:
             if isinstance(node, sp.Pow) and not node.exp.is_integer:
                 self.under_roots.add(node.base)
             if isinstance(node, sp.MatPow) and node.exp.is_Symbol and node.exp.is_real is None:
-                self.add(node.exp, bound, "count")
+                self.exponents.add(node.exp)
+            if isinstance(node, sp.Pow) and node.exp.is_Rational:
+                self.highest_power = max(self.highest_power, abs(node.exp.p) // node.exp.q)
             for argument in node.args:
                 self.add(argument, bound, "" if is_matrix(argument) else role)
 
     def _check_known(self, node: Any) -> None:
-        known = handler_for(type(node)) is not None
+        known = handler_for(node) is not None
         if isinstance(node, sp.Indexed) and term_of(node) is None:
             raise ClaimError(f"{node} has several indices; use an entry of an sp.MatrixSymbol.")
         if isinstance(node, sp.Product) and is_matrix(node.function):

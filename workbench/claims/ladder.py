@@ -14,7 +14,7 @@ from workbench.claims.generators import Style
 from workbench.claims.remainder import Remainder, slope
 from workbench.claims.search import Trial, Unresolved
 from workbench.claims.verdict import Verdict
-from workbench.claims.wording import as_text, readable
+from workbench.claims.wording import as_text, joined, readable
 from workbench.errors import ClaimError
 from workbench.symbolic.nodes import is_matrix
 from workbench.typeset.blocks import Block, Equation, Figure, Inline, Paragraph, Table
@@ -94,7 +94,9 @@ class OrderVerdict(Verdict):
         if self._failure is not None or not self._tally.distinct:
             return self._failure
         lowest = [t for t in self._tally.distinct.values() if t.order <= self.order + 0.01]
-        plain = [t for t in lowest if t.draw.style is not Style.SCALED and t.draw.size <= 3]
+        plain = [
+            t for t in lowest if t.draw.stage.style is not Style.SCALED and t.draw.stage.size <= 3
+        ]
 
         def damage(trial: Trial) -> float:
             remainder = self._remainder(trial)
@@ -155,11 +157,12 @@ class OrderVerdict(Verdict):
             return []
         values = {} if self._failure else self._witness.draw.as_sympy()
         shown = [Equation(s, readable(v)) for s, v in values.items() if is_matrix(s)]
-        scalars = [(s, " = ", v, ", ") for s, v in values.items() if not is_matrix(s)]
-        opening = ("One of the draws has ", *scalars, "and these matrices." if shown else "")
+        scalars = joined(((s, " = ", v) for s, v in values.items() if not is_matrix(s)), ", ")
+        opening = ("The table is for one draw", ", with " * bool(scalars), scalars, ".")
         header: list[Inline] = [self.claim.small, "remainder", "order", "in float64"]
+        example: list[Block] = [Paragraph(opening), *shown] if values else []
         return [
-            *([Paragraph(opening), *shown] if values else []),
+            *example,
             Table(header, self._rows(), "The largest entry of the remainder."),
             Figure(self.plot, "The remainder, and what double precision makes of it."),
         ]

@@ -27,6 +27,7 @@ _SPELLINGS = {"=": "==", "≠": "!=", "≤": "<=", "≥": ">=", "⪯": "<=", "�
 _SPELLINGS |= {"⊆": "<=", "⊇": ">="}
 # For scalars, matrices and subspaces.
 _SIGNS = {"==": "===", "!=": "≠≠≠", "<=": "≤⪯⊆", ">=": "≥⪰⊇", "<": "<≺", ">": ">≻"}
+_PRECISIONS = 5  # each twice the one before
 _DEFINITENESS = {psd(): ">=", positive_definite(): ">"}
 
 
@@ -89,33 +90,44 @@ class Lemma(Claim):
             raise ClaimError(f"The Loewner order needs square matrices, but {self.left} is not.")
 
     def check(
-        self, *, seed: int = 0, draws: int = 300, largest: int = 6, digits: int = 60
+        self, *, seed: int = 0, draws: int = 600, largest: int = 6, digits: int = 60
     ) -> Verdict:
         """Search for a counterexample, with symbolic sizes from 1 to `largest`.
 
         Draws are exact wherever the statement is rational. Otherwise they are evaluated at no
-        fewer than `digits` digits and again at twice as many, and a third as many are made.
+        fewer than `digits` digits and again at twice as many, and a sixth as many are made.
         """
         return LemmaVerdict(self, self._search(seed, draws, largest, digits))
 
-    def _statement(self) -> Equation:
+    def statement(self) -> Equation:
+        """The two sides and their relation."""
         return Equation(self.left, self.right, _SIGNS[self.relation][self._kind])
 
     def _judge(self, draw: Draw, digits: int) -> Trial:
         earlier = None
-        for precision in (digits * 2**doubling for doubling in range(5)):
+        for precision in (digits * 2**doubling for doubling in range(_PRECISIONS)):
             with mp.workdps(precision):
                 evaluator = Evaluator(self.assumptions.rules, draw.lookup)
                 left, right = evaluator(self.left), evaluator(self.right)
                 gap = right - left if "<" in self.relation else left - right
+                draw.rounded_entries = evaluator.rounded
                 if not evaluator.rounded:
                     return Trial(draw, self._holds(gap), sides=(left, right))
                 needed = 6 if draw.has_floats else digits - 15
                 reading = (self._holds(gap), gap) if _resolved(gap, left, needed) else None
                 if reading and earlier and _agree(reading, earlier):
-                    return Trial(draw, reading[0], (precision // 2, precision), (left, right))
+                    # tanh(500) < 1 must not fail because the gap is taken for zero.
+                    shaky = not reading[0] and (evaluator.guessed_rank or self._is_singular(gap))
+                    if shaky and evaluator.in_a_tail:
+                        raise Undefined("a number too small to tell from zero")
+                    if not shaky or precision == digits * 2 ** (_PRECISIONS - 1):
+                        return Trial(draw, reading[0], (precision // 2, precision), (left, right))
                 earlier = reading
         raise Unresolved
+
+    def _is_singular(self, gap: Array) -> bool:
+        """Whether a strict relation is decided by an eigenvalue of the gap that looks like 0."""
+        return self.relation in ("<", ">", "!=") and gap.rank() < min(gap.shape)
 
     def _holds(self, gap: Array) -> bool:
         if self.relation in ("==", "!="):
@@ -170,7 +182,7 @@ class LemmaVerdict(Verdict):
         return *values, (", apart by ", readable(abs(gap[place]).evalf(3), 3)) if close else ""
 
     def _shown_sides(self) -> list[tuple[str, Any]]:
-        large = is_matrix(self.left) and len(self.left) > 1
+        large = is_matrix(self.left) and (len(self.left) > 1 or self.claim._kind == 2)
         return [("left", readable(self.left)), ("right", readable(self.right))] if large else []
 
     def _details(self) -> list[Block]:

@@ -42,6 +42,8 @@ class Remainder:
     rules: Rules
     draw: Draw
     digits: int
+    highest_power: int
+    """Of any scalar in the statement: ε to that power must stand clear of rounding."""
     precisions: tuple[int, ...] = ()
     """The highest pair of precisions that was needed; empty while all is exact."""
     _sizes: dict[int, Any] = field(default_factory=dict)
@@ -65,14 +67,16 @@ class Remainder:
     def sides(self, decade: int) -> tuple[Array, Array, bool]:
         """Both sides at the working precision, and whether anything was rounded."""
         evaluator = Evaluator(self.rules, self._lookup(decade))
-        return evaluator(self.left), evaluator(self.right), evaluator.rounded
+        left, right = evaluator(self.left), evaluator(self.right)
+        self.draw.rounded_entries = evaluator.rounded
+        return left, right, bool(evaluator.rounded)
 
     def _lookup(self, decade: int) -> Callable[[Key], Array]:
         small = Exact.scalar(1, 10**decade)
         return lambda key: small if key == self.small else self.draw.lookup(key)
 
     def _measure(self, decade: int) -> Any:
-        precision = self.digits + math.ceil(decade * (abs(self.order) + 2))
+        precision = self.digits + math.ceil(decade * (abs(self.order) + 1 + self.highest_power))
         earlier: tuple[int, Any] = (0, None)
         for _ in range(7):
             with mp.workdps(precision):

@@ -14,14 +14,15 @@ from mpmath import mp
 from workbench.arithmetic.array import Array, Undefined
 from workbench.arithmetic.exact import Exact
 from workbench.claims.assumptions import Assumptions
-from workbench.claims.draws import Case, Draw, Rejected, Source
+from workbench.claims.draws import Case, Draw, Rejected, Source, Stage
 from workbench.claims.generators import Style
 from workbench.symbolic.definitions import Sequence
 
 FEWEST_VALID = 20
 FEWEST_GENERIC = 4
+_SHRINKING_DRAWS = 160
 _STYLES = list(Style)
-_COST_OF_ROUNDING = 3  # a draw in mpmath takes the place of so many exact ones
+_COST_OF_ROUNDING = 6  # a draw in mpmath takes the place of so many exact ones
 
 
 class Unresolved(Exception):
@@ -77,7 +78,7 @@ class Tally:
     def doubt(self) -> str:
         """Why the draws so far are too weak as evidence, or "" if they are not."""
         if 10 * self.unresolved > self.valid:
-            return "rounding hid the answer too often"
+            return "rounding hid the answer too often (a sampler should give no floats)"
         if self.valid < FEWEST_VALID:
             return f"too few valid draws ({self.valid}, and {FEWEST_VALID} are needed)"
         if self.generic < FEWEST_GENERIC:
@@ -109,22 +110,29 @@ class Search:
         return tally
 
     def _sweep(self, source: Source, tally: Tally) -> None:
-        step, draws, largest = 0, self.settings.draws, self.settings.largest
-        while step < draws and tally.counterexample is None:
+        spent, draws, largest = 0, self.settings.draws, self.settings.largest
+        for step in range(draws):
+            if spent >= draws or tally.counterexample is not None:
+                return
             # The first twentieth of the draws has size 1; larger sizes get ever fewer.
-            progress = max(0.0, (step / draws - 0.05) / 0.95)
+            progress = max(0.0, (spent / draws - 0.05) / 0.95)
             size = min(largest, 2 + int((largest - 1) * progress**1.5)) if progress else 1
-            style = _STYLES[step % len(_STYLES)]
-            trial = self._try(source, style, size, tally)
-            step += _COST_OF_ROUNDING if trial is not None and trial.precisions else 1
+            # Filled: every other sparse draw, and every fourth of the next two styles.
+            stage = Stage(_STYLES[step % len(_STYLES)], size, filled=step % 20 in (1, 2, 3, 11))
+            trial = self._try(source, stage, tally)
+            spent += 1
             if trial is not None:
                 tally.valid += 1
-                tally.generic += style is Style.GENERIC and size >= min(2, largest)
+                tally.generic += stage.style is Style.GENERIC and size >= min(2, largest)
                 tally.counterexample = None if trial.holds else trial
+                spent += min(_COST_OF_ROUNDING, max(1, draws // 25)) - 1 if trial.precisions else 0
+                # Large matrices are slow: a few will do once the evidence is enough.
+                bulk = trial.draw.rounded_entries // 15 + trial.draw.entries // 200
+                spent += 0 if tally.doubt else bulk
 
-    def _try(self, source: Source, style: Style, size: int, tally: Tally) -> Trial | None:
+    def _try(self, source: Source, stage: Stage, tally: Tally) -> Trial | None:
         try:
-            draw = self._draw(source, style, size)
+            draw = self._draw(source, stage)
             # The terms of a sequence are drawn during the trial, so its draws cannot be looked up.
             if any(isinstance(v, Sequence) for v in self.assumptions.inventory.variables):
                 trial = self.judge(draw, self.settings.digits)
@@ -140,10 +148,12 @@ class Search:
             tally.unresolved += 1
         return None
 
-    def _draw(self, source: Source, style: Style, size: int) -> Draw:
+    def _draw(self, source: Source, stage: Stage) -> Draw:
         for attempt in range(12):
             # A hypothesis such as rank 3 or n > m may need more room than this stage has.
-            draw = Draw(source, style, size + max(0, attempt - 6))
+            draw = Draw(
+                source, Stage(stage.style, stage.size + max(0, attempt - 6)) if attempt else stage
+            )
             try:
                 draw.complete(self.not_drawn)
             except Rejected:
@@ -153,17 +163,17 @@ class Search:
 
     def _smallest(self, best: Trial) -> Trial:
         source, tally = best.draw.source, Tally()
-        for step in range(self.settings.draws // (2 * _COST_OF_ROUNDING if best.precisions else 2)):
-            style = Style.TINY if step % 3 else Style.SMALL
+        for step in range(_SHRINKING_DRAWS // (8 if best.precisions else 1)):
+            style = (Style.TINY, Style.SPARSE, Style.SMALL)[step % 3]
             source.ceilings = best.draw.counts()
-            trial = self._try(source, style, best.draw.size, tally)
+            trial = self._try(source, Stage(style, best.draw.stage.size), tally)
             if trial is not None and not trial.holds and trial.rank() < best.rank():
                 best = trial
         return best
 
     def _simplified(self, best: Trial) -> Trial:
         """Set entries of the unconstrained matrices to 0 or 1, one by one, while it still fails."""
-        budget = self.settings.draws // (2 * _COST_OF_ROUNDING if best.precisions else 1)
+        budget = _SHRINKING_DRAWS // 8 if best.precisions else 2 * _SHRINKING_DRAWS
         for key in list(best.draw.values):
             variable = key[0] if isinstance(key, tuple) else key
             if not getattr(variable, "shape", ()) or variable in self.assumptions.given:

@@ -56,6 +56,7 @@ def _candidates(assumptions: Assumptions, not_drawn: sp.Basic | None) -> Iterato
     for group in [*([v] for v in free if 1 < len(free) <= 4), *([list(free)] if free else [])]:
         verb = " has" if len(group) == 1 else " have"
         yield Case((_listed(group), f"{verb} full rank"), structures={v: free[v] for v in group})
+    words: Inline
     for case in [*squares, *orders] if free else ():
         verb = " has" if len(free) == 1 else " have"
         words = (_listed(list(free)), f"{verb} full rank and ", case.words)
@@ -79,7 +80,7 @@ def _size_cases(
     if len(pairs) > 1:
         squares.append(Case("all sizes are equal (square)", dict.fromkeys(sizes[1:], sizes[0])))
     both_ways = [pair for a, b in pairs for pair in ((a, b), (b, a))]
-    return squares, [Case((a, " ≥ ", b), provided=(a >= b,)) for a, b in both_ways]
+    return squares, [Case((a, " ≥ ", b), provided=(sp.Ge(a, b),)) for a, b in both_ways]
 
 
 def _listed(variables: Sequence[Variable]) -> Inline:

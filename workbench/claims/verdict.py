@@ -80,7 +80,7 @@ class Verdict(Typeset):
             return "to about 6 digits, since the sampler gives floats"
         return "exactly" if self.exact else "at {} and {} digits".format(*self._precisions())
 
-    def _summary(self) -> Inline:
+    def summary(self) -> Inline:
         """The status and the evidence for it, in one sentence."""
         tally, counts = self._tally, self.claim.assumptions.inventory.counts
         if self.counterexample is not None:
@@ -127,7 +127,7 @@ class Verdict(Typeset):
     def evidence(self) -> list[Block]:
         """The verdict's own blocks, without the statement of the claim."""
         return [
-            Paragraph(("Verdict: ", self._summary(), ".")),
+            Paragraph(("Verdict: ", self.summary(), ".")),
             *(Equation(symbol, value) for symbol, value in self._values().items()),
             *self._details(),
             *self._help(),
@@ -146,7 +146,7 @@ class Verdict(Typeset):
         lines = [one_line] if 0 < len(one_line) < 90 else values
         lines += self._detail_lines()
         lines += [f"no counterexample when {case}" for case in self.holds_when]
-        return "\n  ".join([f"{self.claim.name}: {as_text(self._summary())}", *lines])
+        return "\n  ".join([f"{self.claim.name}: {as_text(self.summary())}", *lines])
 
 
 def _span(numbers: set[int]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -14,7 +15,7 @@ from workbench.symbolic.nodes import as_expression, is_matrix
 
 def _name_latex(printer: Any, name: str, index: str = "") -> str:
     """A name such as "C^beta", with its superscript raised and any index below."""
-    base, _, above = name.partition("^")
+    base, _, above = (name, "", "") if "{" in name else name.partition("^")
     tex = str(printer._print(sp.Symbol(base if above else name)))
     if (index and "_" in tex) or (above and "^" in tex):
         tex = f"{{{tex}}}"
@@ -81,7 +82,7 @@ def define(name: str, value: Any) -> Any:
     """
     value = as_expression(value)
     if is_matrix(value):
-        return NamedMatrix(_name(name), *map(sp.S, value.shape), value)
+        return NamedMatrix(_name(name), sp.S(value.rows), sp.S(value.cols), value)
     return NamedScalar(_name(name), value)
 
 
@@ -114,14 +115,23 @@ class Sequence:
     def __call__(self, index: Any) -> Any:
         index = as_expression(index)
         if self.shape:
-            return Term(Str(self.name), *self.shape, index)
+            return _term(self.name, self.shape[0], self.shape[1], index)
         return sp.IndexedBase(sp.Symbol(self.name))[index]
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # looked up at every step of a recursion; sizes are slow to hash
 
     __getitem__ = __call__
     __iter__ = None
 
     def __repr__(self) -> str:
         return self.name
+
+
+@lru_cache(maxsize=4096)
+def _term(name: str, rows: sp.Expr, cols: sp.Expr, index: sp.Expr) -> Term:
+    # One object for equal terms: the evaluator then finds them without comparing trees.
+    return Term(Str(name), rows, cols, index)
 
 
 def sequence(name: str, *shape: Any) -> Sequence:
@@ -139,6 +149,7 @@ def sequence(name: str, *shape: Any) -> Sequence:
     return Sequence(_name(name).name, tuple(map(as_expression, shape)))
 
 
+@lru_cache(maxsize=4096)
 def term_of(expression: sp.Basic) -> tuple[Sequence, sp.Expr] | None:
     """The sequence and the index of a term; None for anything else."""
     if isinstance(expression, Term):

@@ -42,6 +42,15 @@ class InertMatrix(sp.MatrixExpr):
         return MatrixElement(self, i, j)
 
 
+class AsWritten(sp.MatAdd):
+    """A sum of matrices that is printed in the order given; `+` would sort its terms."""
+
+    def _sympystr(self, printer: Any) -> str:
+        return " + ".join(map(printer._print, self.args)).replace(" + -", " - ")
+
+    _latex = _sympystr
+
+
 class _Superscripted(InertMatrix):
     @property
     def arg(self) -> sp.MatrixExpr:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import sympy as sp
 
 from workbench.symbolic.definitions import sequence
-from workbench.symbolic.nodes import inv, pinv
+from workbench.symbolic.nodes import AsWritten, inv, pinv
 
 Assignment: TypeAlias = tuple[sp.MatrixSymbol, sp.MatrixExpr]
 
@@ -60,8 +60,7 @@ def recursion(method: str) -> Recursion:
     >>> recursion("elm").steps[1]
     (K^alpha_t, pinv(W_t)*C^alpha_t.T)
     """
-    # MatAdd keeps terms in the order written, which is the paper's; `+` would sort them.
-    add, Cb, Ca, lam_I = sp.MatAdd, C_beta(t), C_alpha(t), lam * sp.Identity(m)
+    add, Cb, Ca, lam_I = AsWritten, C_beta(t), C_alpha(t), lam * sp.Identity(m)
     no_alpha = sp.ZeroMatrix(r, 1)
     start_alpha = [(alpha(0), no_alpha), (W(0), sp.ZeroMatrix(r, r))]
     start_beta = [(beta(0), beta_bar), (S(0), P_bar)]

@@ -40,7 +40,9 @@ class Repeated(InertMatrix):
         body = printer._print(self.function)
         if isinstance(self.function, sp.MatAdd):
             body = rf"\left({body}\right)"
-        return rf"\left({self.sign}_{{{index}={first}}}^{{{last}}} {body}\right)"
+        tex = f"{self.sign}_{{{index}={first}}}^{{{last}}} {body}"
+        # Inside a larger formula, a factor that follows would seem to be under the sign.
+        return tex if printer._print_level <= 1 else rf"\left({tex}\right)"
 
     def _sympystr(self, printer: Any) -> str:
         return f"{self.word}({printer._print(self.function)}, {printer._print(self.limits[0])})"

@@ -26,6 +26,7 @@ from workbench.papers.skorokhod.notation import (
     together,
 )
 from workbench.symbolic import column_space, define, inv, null_space, pinv, rank
+from workbench.symbolic.nodes import AsWritten
 from workbench.symbolic.recursions import C, D, K, N, P, P_bar, W, eps, l, lam, m, r, t
 
 
@@ -70,9 +71,9 @@ def lemmas_1_and_2() -> list[Entry]:
             "lemma2",
             "Lemma 2, (12)",
             together(
-                expansion("Lemma 2", inv(eps * U(t) + M(t)), sp.MatAdd(Pi(t) / lam**t / eps, now))
+                expansion("Lemma 2", inv(eps * U(t) + M(t)), AsWritten(Pi(t) / lam**t / eps, now))
             ),
-            remark="The paper leaves the pole's coefficient open; it is Π divided by λ to the t.",
+            remark="The paper leaves the pole's coefficient open; it is Π/λᵗ.",
         ),
         _albert(),
         Entry(
@@ -97,8 +98,8 @@ def _albert() -> Entry:
     def claim(H: sp.MatrixSymbol, *, printed: bool) -> Expansion:
         bar = define("Hbar", H * (identity - pinv(G) * G))
         X = define("X", identity - pinv(bar) * (bar if printed else H))
-        series = sp.MatAdd(pinv((bar if printed else bar.T) * bar), eps * X * pinv(G.T * G) * X.T)
-        left = pinv(sp.MatAdd(H.T * H, G.T * G / eps))
+        series = AsWritten(pinv((bar if printed else bar.T) * bar), eps * X * pinv(G.T * G) * X.T)
+        left = pinv(AsWritten(H.T * H, G.T * G / eps))
         return Expansion("Albert's expansion", left, series, small=eps, order=2)
 
     return Entry(
@@ -134,8 +135,8 @@ def lemma_3() -> list[Entry]:
     )
 
     def riccati(last: sp.MatrixExpr, divisor: sp.Expr) -> sp.MatrixExpr:
-        spread = inv(I_m + C(t) * last * C(t).T / lam)
-        return sp.MatAdd(last / lam, -last * C(t).T * spread * C(t) * last / divisor)
+        spread = inv(AsWritten(I_m, C(t) * last * C(t).T / lam))
+        return AsWritten(last / lam, -last * C(t).T * spread * C(t) * last / divisor)
 
     spread = inv(lam * I_m + C(t) * P(t - 1) * C(t).T)
     inner = Q(t - 1) - Q(t - 1) * C(t).T * spread * C(t) * Q(t - 1)
@@ -183,10 +184,10 @@ def lemma_3() -> list[Entry]:
         Entry(
             "l-recursion",
             "(28)",
-            together(lemma("(28)", L(t), sp.MatAdd(L(t - 1) / lam, gained / lam), where=from_27)),
+            together(lemma("(28)", L(t), AsWritten(L(t - 1) / lam, gained / lam), where=from_27)),
             together(
-                lemma("(28)", L(t), sp.MatAdd(lam * L(t - 1), lam * gained), where=from_27),
-                lemma("Closed form", L(t), sp.MatAdd(W(t), eps * lam**t * I_r), where=from_27),
+                lemma("(28)", L(t), AsWritten(lam * L(t - 1), lam * gained), where=from_27),
+                lemma("Closed form", L(t), AsWritten(W(t), eps * lam**t * I_r), where=from_27),
             ),
             remark="True for λ = 1. Both terms are multiplied by λ, not divided.",
         ),

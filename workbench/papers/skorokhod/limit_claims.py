@@ -4,8 +4,8 @@ from typing import Any
 
 import sympy as sp
 
-from workbench.claims import Expansion, between, positive_definite
-from workbench.papers.audit import Entry
+from workbench.claims import Expansion, positive_definite
+from workbench.papers.audit import AllOf, Entry
 from workbench.papers.skorokhod.notation import (
     LEMMA_3,
     I_r,
@@ -20,6 +20,7 @@ from workbench.papers.skorokhod.notation import (
 )
 from workbench.papers.skorokhod.small_model import SIZES, linearised, z
 from workbench.symbolic import inv, pinv, rank
+from workbench.symbolic.nodes import AsWritten
 from workbench.symbolic.recursions import (
     C,
     C_beta,
@@ -44,7 +45,7 @@ _UNSEEN, _UNSEEN_AS_PRINTED = I_r - W(t) * pinv(W(t)), I_r - W(t) * W(t).T
 
 
 def _with_pole(projector: sp.MatrixExpr, factor: sp.Expr) -> sp.MatrixExpr:
-    return sp.MatAdd(factor / eps * V_tilde(t) * projector * V_tilde(t).T, *LEMMA_3.args)
+    return AsWritten(factor / eps * V_tilde(t) * projector * V_tilde(t).T, *LEMMA_3.args)
 
 
 def expansions() -> list[Entry]:
@@ -53,15 +54,19 @@ def expansions() -> list[Entry]:
         Entry(
             "l-expansion",
             "before (32)",
-            together(expansion("L", inv(L(t)), sp.MatAdd(_UNSEEN_AS_PRINTED / eps, pinv(W(t))))),
-            together(expansion("L", inv(L(t)), sp.MatAdd(_UNSEEN / lam**t / eps, pinv(W(t))))),
+            together(expansion("L", inv(L(t)), AsWritten(_UNSEEN_AS_PRINTED / eps, pinv(W(t))))),
+            together(expansion("L", inv(L(t)), AsWritten(_UNSEEN / lam**t / eps, pinv(W(t))))),
             remark="The pole needs WW⁺ for WWᵀ, and a power of λ. We read a plus before O(ε).",
         ),
         Entry(
             "p-expansion",
             "(32)",
-            together(expansion("(32)", inv(U(t) + M(t)), _with_pole(_UNSEEN_AS_PRINTED, 1))),
-            together(expansion("(32)", inv(eps * U(t) + M(t)), _with_pole(_UNSEEN, lam**-t))),
+            together(
+                expansion("(32)", inv(AsWritten(U(t), M(t))), _with_pole(_UNSEEN_AS_PRINTED, 1))
+            ),
+            together(
+                expansion("(32)", inv(AsWritten(eps * U(t), M(t))), _with_pole(_UNSEEN, lam**-t))
+            ),
             remark="The same two faults, and ε is lost on the left.",
         ),
     ]
@@ -86,8 +91,8 @@ def theorem_2() -> list[Entry]:
         Entry(
             "theorem2-trajectory",
             "(47), nonlinear model",
-            together(_trajectory(3, where={z(3): z(1)})),
-            together(_trajectory(4, provided=sp.Eq(rank(W(3)), 3))),
+            AllOf(_trajectory(3, where={z(3): z(1)}), draws=25),
+            AllOf(_trajectory(4, provided=sp.Eq(rank(W(3)), 3)), draws=25),
             remark="The limit differs if an input repeats while W is singular. "
             "It is right if each sample raises the rank until that is full.",
         ),
@@ -107,7 +112,7 @@ def shrinking_prior(name: str, left: Any, right: Any, order: int) -> Expansion:
     """An expansion for the prior covariance ε·Σ; hatted symbols follow the two-stage method."""
     shape = sp.MatrixSymbol("Sigma", l, l)
     where = {**_TWO_STAGE, P_bar: eps * shape}
-    given = {shape: positive_definite(), t: between(1, 3)}
+    given = {shape: positive_definite()}
     return expansion(name, left, right, order, where=where, given=given)
 
 
@@ -127,7 +132,7 @@ def two_stage_claims(order: int) -> list[Expansion]:
 
 def second_order_gain() -> Expansion:
     """The term that the two-stage gain for β would need."""
-    gain = sp.MatAdd(S(t) * C_beta(t).T, V(t) * two_stage(K_alpha(t)))
+    gain = AsWritten(S(t) * C_beta(t).T, V(t) * two_stage(K_alpha(t)))
     return shrinking_prior("Gain for β, completed", K_beta(t), gain, 2)
 
 

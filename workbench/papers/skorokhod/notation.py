@@ -9,6 +9,7 @@ from workbench.claims import Expansion, Lemma, between, positive_definite
 from workbench.papers.audit import AllOf
 from workbench.symbolic import define, inv, pinv, sequence, stack
 from workbench.symbolic.definitions import Sequence, Term, term_of
+from workbench.symbolic.nodes import AsWritten
 from workbench.symbolic.recursions import (
     C,
     C_alpha,
@@ -40,7 +41,7 @@ y = sequence("y", m, 1)
 DEFINITIONS = {
     C(t): recursion("ekf").rules[C(t)],
     M(0): sp.BlockDiagMatrix(inv(P_bar), sp.ZeroMatrix(r, r)),
-    M(t): sp.MatAdd(lam * M(t - 1), C(t).T * C(t)),
+    M(t): AsWritten(lam * M(t - 1), C(t).T * C(t)),
     K(t): pinv(M(t)) * C(t).T,
     U(t): sp.BlockDiagMatrix(sp.ZeroMatrix(l, l), lam**t * I_r),
     Pi(t): I - pinv(M(t)) * M(t),
@@ -50,7 +51,7 @@ DEFINITIONS = {
     P(t): recursion("ekf").rules[P(t)],
     Q(t): P(t) - S_tilde(t),
     A(t): I - S_tilde(t - 1) * C(t).T * inv(N(t)) * C(t),
-    L(t): sp.MatAdd(W(t), eps * lam**t * I_r),
+    L(t): AsWritten(W(t), eps * lam**t * I_r),
 }
 """What the paper's letters mean, beside the diffuse recursion."""
 
@@ -67,12 +68,15 @@ GIVEN = {
 
 def stacked(name: str, rows: Sequence, upto: Any = t) -> Any:
     """The terms of a sequence up to a time, weighted as in the criterion, under one name."""
-    return define(name, stack(lam ** ((upto - k) / 2) * rows(k), (k, 1, upto)))
+    weight = sp.Pow(lam, sp.Mul(sp.S.Half, upto - k, evaluate=False), evaluate=False)
+    return define(name, stack(sp.MatMul(weight, rows(k)), (k, 1, upto)))
 
 
-C_tilde, C_tilde_before = stacked("Ctilde", C), stacked("Ctilde^old", C, t - 1)
-C_tilde_alpha, C_tilde_beta = stacked("Ctilde^alpha", C_alpha), stacked("Ctilde^beta", C_beta)
-LEMMA_3 = sp.MatAdd(S_tilde(t), V_tilde(t) * pinv(W(t)) * V_tilde(t).T)
+C_tilde, C_tilde_before = stacked(r"\tilde{C}_t", C), stacked(r"\tilde{C}_{t-1}", C, t - 1)
+C_tilde_alpha = stacked(r"\tilde{C}_t^\alpha", C_alpha)
+C_tilde_beta = stacked(r"\tilde{C}_t^\beta", C_beta)
+STACKS = (C_tilde, C_tilde_before, C_tilde_alpha, C_tilde_beta)
+LEMMA_3 = AsWritten(S_tilde(t), V_tilde(t) * pinv(W(t)) * V_tilde(t).T)
 
 
 def hatted(expression: Any, sequences: set[Sequence]) -> Any:

@@ -32,15 +32,15 @@ z = sequence("z")
 SIZES = {l: 1, m: 1, r: 3}
 
 _input, _centre = sp.symbols("z beta")
-_PHI = sp.ImmutableMatrix([[1, _input, 1 / (1 + (_input - _centre) ** 2)]])
+PHI = sp.ImmutableMatrix([[1, _input, 1 / (1 + (_input - _centre) ** 2)]])
 
 
 def linearised(centre: Any, weights: Any) -> dict[Any, Any]:
     """Rules for the Jacobians and the error (44), at the estimate (centre, weights)."""
     here = {_input: z(t), _centre: scalar(centre)}
     return {
-        C_alpha(t): _PHI.xreplace(here),
-        C_beta(t): sp.MatMul(_PHI.diff(_centre).xreplace(here), weights),
+        C_alpha(t): PHI.xreplace(here),
+        C_beta(t): sp.MatMul(PHI.diff(_centre).xreplace(here), weights),
         e(t): y(t) - C_alpha(t) * weights,
     }
 
@@ -52,7 +52,7 @@ def stationarity(seed: int, epochs: int = 100) -> Outcome:
     "inconclusive". A gradient that does not fall counts against it.
     """
     inputs = np.array([0, -2, 2, 1, -1, 3])
-    features = sp.lambdify((_input, _centre), [_PHI, _PHI.diff(_centre)])
+    features = sp.lambdify((_input, _centre), [PHI, PHI.diff(_centre)])
     noise = 0.05 * np.random.default_rng(seed).standard_normal(len(inputs))
     outputs = 1 + inputs / 2 + 3 / (1 + (inputs - 0.3) ** 2) + noise
     place = sp.Mod(t - 1, len(inputs))

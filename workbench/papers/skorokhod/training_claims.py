@@ -18,6 +18,7 @@ from workbench.papers.skorokhod.notation import (
 )
 from workbench.papers.skorokhod.small_model import SIZES, linearised, stationarity
 from workbench.symbolic import define, inv, pinv, product, rank, sequence, summation
+from workbench.symbolic.nodes import AsWritten
 from workbench.symbolic.recursions import (
     C,
     C_alpha,
@@ -40,13 +41,14 @@ from workbench.symbolic.recursions import (
     x,
 )
 
+Z = sequence("Z", r, r)
 _ESTIMATE = {x(t): sp.BlockMatrix([[beta(t)], [alpha(t)]])}
 
 
 def _minimiser(name: str, output: sp.MatrixExpr, where: dict[Any, Any], **options: Any) -> Lemma:
     """That x_t solves the normal equations of the criterion, with the least norm of α."""
     pull = summation(lam ** (t - k) * C(k).T * (output - C(k) * x(0)), (k, 1, t))
-    solution = sp.MatAdd(x(0), pinv(M(t)) * pull)
+    solution = AsWritten(x(0), pinv(M(t)) * pull)
     return lemma(name, x(t), solution, where={**_ESTIMATE, **where}, **options)
 
 
@@ -82,7 +84,7 @@ def gauss_newton() -> list[Entry]:
 def frozen_features() -> list[Entry]:
     """Equations (48) to (54), in which β stays at its prior value."""
     s = sp.Symbol("s", integer=True, nonnegative=True)
-    truth, Z = sp.MatrixSymbol("alpha", r, 1), sequence("Z", r, r)
+    truth = sp.MatrixSymbol("alpha", r, 1)
     error = {e(t): y(t) - C_alpha(t) * alpha(t - 1)}
     no_prior = {**error, P_bar: sp.ZeroMatrix(l, l)}
     noise_free = {**error, y(t): C_alpha(t) * truth}
@@ -97,7 +99,7 @@ def frozen_features() -> list[Entry]:
 
     def z_step(index: Any) -> Lemma:
         step = lam ** (s - t) * C_alpha(t).T * C_alpha(t) * inv(W(index))
-        return backward("(52)", Z(t - 1), sp.MatAdd(Z(t), -step))
+        return backward("(52)", Z(t - 1), AsWritten(Z(t), -step))
 
     transition = product(I_r - K_alpha(k) * C_alpha(k), (k, s + 1, t))
     closed = I_r - inv(W(t)) * gathered(s, t)
@@ -153,7 +155,7 @@ def convergence() -> list[Entry]:
     forgetting = define("lambda_i", sp.Max(1 - 0.05 / i, 0.99))
     ranges = {i: between(1, 200), samples: between(1, 500)}
     lost = 1 - forgetting**samples
-    top = sp.MatAdd(S(t), V(t) * inv(W(t)) * V(t).T)
+    top = AsWritten(S(t), V(t) * inv(W(t)) * V(t).T)
     blocks = sp.BlockMatrix([[top, V(t) * inv(W(t))], [inv(W(t)) * V(t).T, inv(W(t))]])
     det = sp.Determinant
     printed = det(top) * det(W(t) + V(t) * inv(S(t)) * V(t).T)

@@ -22,7 +22,7 @@ _RECENT_SAMPLES = 24
 
 
 @inlined
-def discount_outliers(outputs: Array) -> bool:
+def discount_outliers(outputs: Array, gate: float) -> bool:
     """Lower the weight of an error far beyond the recent ones. Returns whether those run high.
 
     A clipped error still raises the recent level, so the gate opens to a lasting change.
@@ -30,14 +30,14 @@ def discount_outliers(outputs: Array) -> bool:
     alarming = False
     for i in range(outputs.shape[1]):
         square = outputs[WEIGHT, i] * outputs[ERROR, i] * outputs[ERROR, i]
-        limit = GATE * GATE * outputs[RECENT, i]
+        limit = gate * outputs[RECENT, i]
         if square > limit:
             outputs[WEIGHT, i] *= limit / square
             square = limit
         if outputs[WEIGHT, i] > 0:
             # The floor keeps the gate from closing for good on an exact, idle stream.
             recent = outputs[RECENT, i] + (square - outputs[RECENT, i]) / _RECENT_SAMPLES
-            outputs[RECENT, i] = max(recent, 0.01)
+            outputs[RECENT, i] = max(recent, outputs[ALARM, i] / 300)
         alarming |= outputs[RECENT, i] > outputs[ALARM, i]
     return alarming
 
@@ -46,7 +46,7 @@ def discount_outliers(outputs: Array) -> bool:
 def shortening(step: Array, inverse_reach: Array) -> float:
     """The factor, at most 1, that keeps a step within its reach. NaN if the step is not finite."""
     squares = 0.0 * load(inverse_reach, 0)
-    for k in range(0, len(inverse_reach), LANES):
+    for k in range(0, len(step), LANES):
         relative = load(step, k) * load(inverse_reach, k)
         squares = squares + relative * relative
     length = total(squares)

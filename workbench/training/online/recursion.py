@@ -73,16 +73,17 @@ class Recursion:
             factors[0][RANK] = r
             basis_of(factors[0])[0][:] = np.eye(r, padded(r)).ravel()
             vector(factors[0], PIVOTS)[l * (form == at.JOINT) :][:r] = epsilon
-        noise = np.array(
-            [self.number(level) for level in self.options.noise or ["1"] * self.outputs]
-        )
         x = np.r_[mean, np.zeros(r)]
-        state = new_state(form, x, len(self.model.inputs), noise**-2, factors)
+        state = new_state(form, x, len(self.model.inputs), self._given_precisions(), factors)
         numbers = state.numbers.astype(x.dtype)
         numbers[at.TOLERANCE] = self._tolerance(form)
         if form != at.LINEAR and not self.precise:
             numbers[at.NEXT_EVENT] = 4 * self.size + 32
         return state._replace(numbers=numbers)
+
+    def _given_precisions(self) -> Array:
+        levels = self.options.noise or ["1"] * self.outputs
+        return np.array([self.number(level) ** -2 for level in levels])
 
     @property
     def outputs(self) -> int:
@@ -212,7 +213,7 @@ class Recursion:
 
     def inverse_information(self) -> Array:
         """M⁺, or what stands for it in the gain."""
-        inverse = self._blank(self.size, self.size) + roots.gram(*self.inverse_root())
+        inverse = self._blank(self.size, self.size) + roots.gram(*Recursion.inverse_root(self))
         if self.state.numbers[at.FORM] == at.GRADIENT:
             inverse[: self.l, : self.l] = self.state.beta_factor.reshape(self.l, self.l)
         return inverse

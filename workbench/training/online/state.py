@@ -9,12 +9,12 @@ from workbench.codegen.kernel import Array
 from workbench.codegen.lanes import LANES
 from workbench.training.online.factor import DIFFUSE, FIRST, PLAIN, RANK, padded
 
-# Entries of `numbers`: settings, then counters.
+# Entries of `numbers`. GUARDED is 0, or the default method's gate for squared errors.
 FORM, TOLERANCE, GUARDED, SLIDING = range(4)
-SAMPLES, NEXT_EVENT, NEXT_ALARM, HISTORY_ROWS, HISTORY_STRIDE, NEXT_RECORD, SQUARED_ERRORS = range(
-    4, 11
-)
-WEIGHT_SUM, WEIGHT_SQUARES, AGE, RANDOM, KEPT, NEXT_RESTART = range(11, 17)
+SAMPLES, NEXT_EVENT, WEIGHT_SUM, WEIGHT_SQUARES, AGE = range(4, 9)  # AGE is −Σ ln λ
+HISTORY_ROWS, HISTORY_STRIDE, NEXT_RECORD, SQUARED_ERRORS = range(9, 13)
+# For the default method. LEVEL is the mean weighted square that an audit expects.
+KEPT, RANDOM, NEXT_ALARM, LAST_ALARM, NEXT_RESTART, LEVEL, REFIT_AGE, FITTED = range(13, 21)
 # The forms of the recursion: Theorem 1, two-stage, hybrid, and least squares in α alone.
 JOINT, SEPARATE, GRADIENT, LINEAR = range(4)
 # Rows of `outputs`, which has a column for each output.
@@ -32,7 +32,9 @@ class State(NamedTuple):
     jacobian: Array  # of the latest sample
     factor: Array
     beta_factor: Array  # SEPARATE: the factor for β. GRADIENT: the fixed matrix S.
-    extra: Array  # LINEAR: (β̄, 0), then the columns' squared norms. GUARDED: 1/reach of a step.
+    extra: (
+        Array  # LINEAR: (β̄, 0), then the columns' squared norms. GUARDED: 1/reach, then β's layout.
+    )
     scaling: Array  # GUARDED: the inputs' centres, reciprocal spreads, and one scaled sample
     history: Array  # rows of (samples, squared errors since the last row, x, centres, 1/spreads)
     buffer: Array  # GUARDED: rows of (z, y, weights, AGE)
@@ -93,7 +95,7 @@ def _aligned(length: int, precise: bool) -> Array:
 def new_state(form: int, x: Array, inputs: int, precisions: Array, factors: list[Array]) -> State:
     """The state before the first sample. `precisions` are the outputs' weights."""
     n, m = len(x), len(precisions)
-    numbers = np.zeros(NEXT_RESTART + 1)
+    numbers = np.zeros(FITTED + 1)
     numbers[[FORM, HISTORY_STRIDE, NEXT_RECORD, RANDOM]] = form, 1, 1, 1
     numbers[[NEXT_EVENT, NEXT_ALARM]] = np.inf
     outputs = np.zeros((ALARM + 1, m), precisions.dtype)

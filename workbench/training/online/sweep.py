@@ -79,7 +79,7 @@ def online_sweep(
             outputs[ERROR, i] = y[t, i] - outputs[VALUE, i]
             outputs[WEIGHT, i] = outputs[PRECISION, i] * (weights[t, i] if weights.size else 1.0)
             outputs[RSS, i] *= forgetting
-        alarming = guarded and discount_outliers(outputs)
+        alarming = guarded and discount_outliers(outputs, numbers[GUARDED])
 
         length = 1.0
         if form == LINEAR:

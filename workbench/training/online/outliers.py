@@ -1,0 +1,47 @@
+"""Which of a buffer's samples are wild."""
+
+import numpy as np
+
+from workbench.codegen.kernel import Array
+from workbench.training.online.refit import Samples
+
+
+def _bulk(sizes: Array, samples: Samples) -> Array:
+    """For each output, the size that four fifths of the samples do not exceed."""
+    sizes = np.where(samples.weights > 0, sizes, 0.0)
+    counts = (samples.weights > 0).sum(axis=0)
+    places = len(sizes) - 1 - np.maximum(counts - 1, 0) // 5
+    return np.sort(sizes, axis=0)[places, np.arange(sizes.shape[1])]
+
+
+class Judge:
+    """Sizes residuals against their bulk, and against the spread of the outputs themselves."""
+
+    def __init__(self, samples: Samples, robust: bool) -> None:
+        self.samples, self.robust = samples, robust
+        self._roots = np.sqrt(samples.weights / samples.shares[:, None])
+        self.from_median = samples.outputs - np.median(samples.outputs, axis=0)
+        # An error within a quarter of the outputs' spread cannot wreck a fit.
+        self._harmless = _bulk(self._sizes(self.from_median), samples) / 4
+
+    def _sizes(self, residuals: Array) -> Array:
+        return np.where(self._roots > 0, np.abs(residuals) * self._roots, 0.0)
+
+    def limits(self, residuals: Array) -> Array:
+        """For each output, the size from which a residual is wild: 8σ, for Gaussian noise."""
+        if not self.robust:
+            return np.full(residuals.shape[1], np.inf)
+        limits = np.maximum(6.2 * _bulk(self._sizes(residuals), self.samples), self._harmless)
+        return np.where(limits > 0, limits, np.inf)
+
+    def trust(self, residuals: Array) -> Array:
+        """Weights that are 1 up to the limit, and fall fast beyond it."""
+        excess = np.nan_to_num(self._sizes(residuals) / self.limits(residuals), nan=1.0, posinf=1.0)
+        return np.asarray(np.clip(excess, 1, 1e30) ** -6.0)
+
+    def misfit(self, residuals: Array, limits: Array) -> float:
+        """The weighted sum of squares, in which no residual counts for more than the limit."""
+        sizes = self._sizes(residuals)
+        if not np.isfinite(sizes).all():
+            return np.inf
+        return float(self.samples.shares @ (np.minimum(sizes, limits) ** 2).sum(axis=1))

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.codegen.kernel import Array
-from workbench.typeset.blocks import Block, Figure, Table, Typeset
+from workbench.models.notation import with_decimals
+from workbench.symbolic.parser import symbol
+from workbench.typeset import in_order, number
+from workbench.typeset.blocks import Block, Figure, Inline, Table, Typeset
 from workbench.typeset.plots import new_figure, plot_label
 
 if TYPE_CHECKING:
@@ -54,8 +57,26 @@ class RuleBase(Typeset):
         )
 
     def blocks(self) -> list[Block]:
-        rows = [(k, *rule) for k, rule in enumerate(self._rules(), 1)]
-        return [Table(["Rule", "If", "Then"], rows), Figure(self.plot, "The fuzzy sets.")]
+        model, z = self.model, [*map(symbol, self.inputs)]
+        sets, slopes, constants = model.split(self.x)
+        names = [
+            symbol(f"mu{j + 1}_{k + 1}") for j, n in enumerate(model.set_counts) for k in range(n)
+        ]
+        places = zip(names, model.set_inputs, sets, strict=True)
+        rules: list[list[Inline]] = []
+        for k, chosen in enumerate(model.first_set + model.rule_sets):
+            tests = [x for j, s in enumerate(chosen) for x in (" and ", z[j], " is ", names[s])]
+            terms = (number(a) * z[j] for j, a in enumerate(slopes[k]))
+            rules.append([k + 1, tuple(tests[1:]), in_order(number(constants[k]), *terms)])
+        return [
+            Table(
+                ["set", "input", *map(symbol, model.membership.parameters)],
+                [[name, z[j], *map(number, values)] for name, j, values in places],
+                ("The sets, each of the form ", with_decimals(model.membership.expression), "."),
+            ),
+            Table(["rule", "if", ("then ", symbol("y"), " is")], rules, "The rules."),
+            Figure(self.plot, "The fuzzy sets."),
+        ]
 
     def plot(self, ax: Any = None) -> matplotlib.figure.Figure:
         """Each input's sets after training, and dashed as they were before it."""

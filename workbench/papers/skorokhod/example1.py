@@ -77,7 +77,7 @@ class Example1(Typeset):
     unforgetting: tuple[Run, ...]
 
     def best(self, method: str = "diffuse") -> Run:
-        """The run of "diffuse", "two-stage" or "anfis" that ends best; in a near tie, the quicker."""
+        """The best run of "diffuse", "two-stage" or "anfis"; in a near tie, the quicker."""
         if method not in TITLES:
             raise InputError(f"method must be one of {', '.join(TITLES)}, not {method!r}.")
         runs = [run for run in self.runs if run.method == method]

@@ -1,4 +1,4 @@
-"""A trainer as LaTeX: its recursion, from the expressions that the claims check, and its estimates."""
+"""A trainer as LaTeX: the recursion that the claims check, and the estimates."""
 
 import math
 from fractions import Fraction

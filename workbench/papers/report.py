@@ -24,8 +24,9 @@ STEPS, REPLICAS = 500_000, 8  # for each simulation of jitter
 _PAPERS = (
     "This report concerns two papers, both in Russian: B. A. Skorokhod (2013) on training neural "
     "and neuro-fuzzy models of separable structure, and Zimina (2015) on the jitter of the weights "
-    "in a layered LMS network. Equation numbers are theirs, and what is said to be printed is so "
-    "in our scanned copies. Every verdict and measurement was computed as the report was made."
+    "in a layered LMS network. Equation numbers without a J are theirs. Our copies are scanned "
+    "text, so a misprint may be the scan's. "
+    "Every verdict and measurement was computed as the report was made."
 )
 
 
@@ -57,7 +58,7 @@ class Report(Typeset):
 
     def headlines(self) -> Items:
         """The results in brief."""
-        rmse = ", ".join(f"{example1.TITLES[x]} {e:.2f}" for x, e in self.curve.rmse.items())
+        rmse = ", ".join(f"{e:.2f} by {example1.TITLES[x]}" for x, e in self.curve.rmse.items())
         ranking, magnitudes = self.plant.findings()
         return Items([
             f"Skorokhod's claims: {_counted(self.separable_audit)}",
@@ -71,10 +72,9 @@ class Report(Typeset):
 
     def _sections(self) -> dict[str, Iterable[Block]]:
         fewer = Paragraph(
-            f"To save time each row here has {RUNS} runs. The command workbench reproduce "
-            "example-2 makes the paper's 500."
+            f"To save time each row here has {RUNS} runs. The command “workbench reproduce "
+            "example-2” makes the paper's 500."
         )
-        effort = Paragraph(f"Each setting is simulated in {REPLICAS} runs of {STEPS:,} samples.")
         tradeoff = network("I", 1e-3, 0.5).tradeoff().blocks()
         breakdown = closed_forms.breakdown().blocks()
         return {
@@ -82,7 +82,8 @@ class Report(Typeset):
             "The diffuse recursion": derivation.diffuse_recursion_blocks(),
             "The limit of a large prior covariance": [
                 *derivation.epsilon_expansion_blocks(),
-                *_titled("In double precision", breakdown),
+                Heading("In double precision"),
+                *breakdown,
             ],
             "The two-stage limit": derivation.two_stage_blocks(),
             "Example 1: a fuzzy model of a curve": self.curve.blocks(),
@@ -91,9 +92,9 @@ class Report(Typeset):
             "Jitter through the layers": jitter_derivation.layer_coefficients_blocks(),
             "A first-order theory of jitter": jitter_derivation.first_order_blocks(),
             "Jitter in simulation": [
-                effort,
                 *self.jitter.blocks(),
-                *_titled("Choosing the step in scene I", tradeoff),
+                Heading("Choosing the step in scene I", level=2),
+                *tradeoff,
             ],
             "Errata to Zimina": jitter_derivation.errata_blocks(self.jitter_audit),
         }
@@ -125,16 +126,14 @@ def _counted(audit: Audit) -> str:
     refuted = [f for f in audit.findings if f.printed.status == "refuted"]
     repaired = sum(f.statuses[1] == "held" for f in refuted)
     surprises = ", ".join(f.entry.id for f in audit.findings if not f.as_expected)
+    held = sum(f.printed.status == "held" for f in audit.findings)
+    undecided = len(audit.findings) - held - len(refuted)
     return (
-        f"{len(audit.findings)} checked, {len(refuted)} refuted as printed in our copy, and "
-        f"{repaired} of those have a correction that held."
-        + f" Not as expected: {surprises}."
-        * bool(surprises)
+        f"as printed in our copy, {held} held and {len(refuted)} were refuted"
+        + f", with {undecided} left open" * bool(undecided)
+        + f". Of those refuted, {repaired} have a correction that held."
+        + f" Not as expected: {surprises}." * bool(surprises)
     )
-
-
-def _titled(title: str, blocks: Iterable[Block]) -> list[Block]:
-    return [Heading(title), *blocks]
 
 
 def _one_level_down(section: Iterable[Block]) -> list[Block]:

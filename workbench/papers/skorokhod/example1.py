@@ -172,13 +172,18 @@ class Example1(Typeset):
             "its first samples, which can spoil it, and make it sensitive to rounding, when they "
             "are neighbours."
         )
+        centres = MODEL.vector(self.best().params)[: len(MODEL.nonlinear) : 2]
+        kept = "keep" if (np.diff(centres) > 0).all() else "do not all keep"
+        after = (
+            f"The sets after training by Theorem 1 (figure 3). Their centres {kept} their order."
+        )
         before = partial(self.plot_sets, trained=False)
         return [
             Paragraph(settings),
             self.table(),
             Figure(self.plot, "The data and the fits (the paper's figure 1)."),
             Figure(before, "The sets before training (figure 2)."),
-            Figure(self.plot_sets, "The sets after training by Theorem 1 (figure 3)."),
+            Figure(self.plot_sets, after),
             Figure(self.plot_errors, "The error after each epoch (figure 4)."),
         ]
 

@@ -172,16 +172,18 @@ def advance(new: Array, R: Array, vectors: Array, work: Array, state: Array) -> 
     """
     best, glance = state[COST], state[MAX_STEPS] < 0
     cost = unprojected = _measure(new, vectors, work)
+    # A step too small to show in the sum of squares is taken on trust, within reason.
+    limit = best + 1000 * state[_NOISE] if state[_NEWTON] <= state[_NOISE] else best
     stale = 0.0
     if cost >= 0 and state[LINEAR] > 0:
         cost, stale = _project(new, vectors, work, state)
-        promising = cost <= best + state[_NOISE] or unprojected > 1e24 * best
+        promising = cost <= limit + state[_NOISE] or unprojected > 1e24 * best
         rough = stale > 0.1 or unprojected > 1e4 * cost
         if promising and rough and state[_REPEATS] < 3 and not glance:
             state[_REPEATS] += 1
             return RUNNING
     state[_REPEATS] = 0.0
-    if cost < best or (cost <= best + state[_NOISE] and state[_NEWTON] <= state[_NOISE]):
+    if cost < limit:
         state[COST], state[_FAILURES] = cost, 0.0
         if best < math.inf:
             _adapt(state, (best - cost) / max(state[_PROMISED], 1e-300))

@@ -44,3 +44,28 @@ def _standardised(residuals: Array, loss: str, scale: float | None) -> Array:
     limit = LOSSES[loss][0] * (robust_scale(residuals) if scale is None else scale)
     limit = max(limit, 1e-50 * float(np.abs(residuals).max()), 1e-300)
     return residuals / limit
+
+
+def first_weights(inputs: Array, outputs: Array, weights: Array | None) -> tuple[Array, float]:
+    """Robust weights and a noise level before any fit, from each value's neighbours.
+
+    Along one input those are its running median; with several, the median of all.
+    """
+    from scipy.ndimage import median_filter
+
+    level = np.broadcast_to(np.median(outputs, axis=0), outputs.shape).copy()
+    roots, order = 1.0 if weights is None else np.sqrt(weights), inputs[:, 0].argsort(kind="stable")
+    if inputs.shape[1] == 1:
+        level[order] = median_filter(outputs[order], size=(7, 1), mode="mirror")
+    residuals = (outputs - level) * roots
+    # Where the curve is steep a value is its own running median, so differences give the scale.
+    steps = np.diff((outputs * roots)[order], axis=0) if len(order) > 1 else residuals
+    noise = robust_scale(steps) / np.sqrt(2) or float(np.std(steps)) or 1.0
+    return robust_weights(residuals, "cauchy", 2 * noise), noise
+
+
+def outlier_notes(residuals: Array, scale: float) -> list[str]:
+    """A sentence on the rows that lie more than five times `scale` from the curve, if any do."""
+    rows = np.flatnonzero((np.abs(residuals) > 5 * scale).any(axis=1))
+    first = ", ".join(map(str, rows[:10])) + ", ..." * (len(rows) > 10)
+    return [f"The loss discounted outliers in {len(rows)} row(s): {first}."] * bool(len(rows))

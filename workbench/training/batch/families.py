@@ -1,0 +1,185 @@
+"""The default fit of a family: scaled data, a layout of its units, and a ridge."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.codegen.kernel import Array
+from workbench.errors import ModelError
+from workbench.models.family import Family, Scaling
+from workbench.models.fuzzy import Sugeno
+from workbench.models.networks import Network, RadialBasisNetwork
+from workbench.training.batch.descent import Penalty
+from workbench.training.batch.least_squares import UNFINISHED
+from workbench.training.batch.record import Record
+from workbench.training.batch.ridge import RidgeFit, family_prior, fit_ridge
+from workbench.training.batch.robust import (
+    first_weights,
+    outlier_notes,
+    robust_scale,
+    robust_weights,
+)
+from workbench.training.batch.solver import Problem
+from workbench.training.batch.task import Data, Options
+from workbench.training.batch.uncertainty import spread_of
+
+_WORK = 2.5e11  # multiplications that each stage of a fit may spend, roughly
+_ROWS_A_PARAMETER = 30  # in the first stage
+_PRECISION = 0.01  # in χ²: the parameters are then a tenth of a standard error from the minimum
+
+
+def fit_family(model: Family, data: Data, options: Options, effort: float, seed: int) -> Record:
+    """Fit in coordinates where inputs and outputs span about ±1, and convert the outputs back."""
+    frame = _Frame(model, data, boxed=options.bounds is not None)
+    rng, l = np.random.default_rng(seed), len(model.nonlinear)
+    outputs = (data.outputs - frame.level) / frame.size
+    weights = None if data.weights is None else data.weights / data.weights.mean(axis=0)
+    bounds = options.bounds and (frame.limit(options.bounds[0]), frame.limit(options.bounds[1]))
+    plain = problem = Problem(model, frame.scaling(data.inputs), outputs, weights, None, bounds)
+    roots = 1.0 if weights is None else np.sqrt(weights)
+    if options.loss is not None:
+        problem = replace(
+            plain, weights=first_weights(plain.inputs, outputs, weights)[0] * roots**2
+        )
+    given = ~np.isnan(options.start[:l])
+    one_layout = given.all() or (isinstance(model, Sugeno) and model.is_grid)
+    tries = 1 if one_layout else int(np.clip(effort * 2e8 / _step_work(problem), 1, 3 * effort))
+    priors = [frame.prior(plain.inputs, options.start, rng) for _ in range(max(tries, 1))]
+    best = _staged(problem, priors, effort, rng)
+    notes, robust = [], None
+    for _ in range(20 if options.loss else 0):
+        residuals = plain.residuals(best.x) * roots
+        before, robust = robust, robust_weights(residuals, str(options.loss))
+        if before is not None and np.abs(robust - before).max() < 0.01:
+            break
+        notes = outlier_notes(residuals, robust_scale(residuals))
+        best = _descend(replace(plain, weights=robust * roots**2), best.prior, best, effort / 4)
+    solution, count = best.solution, outputs.size
+    if not solution.converged:
+        notes.append(f"{UNFINISHED[solution.status]} A larger effort= allows more.")
+    if count <= len(model.parameters):
+        notes.append(
+            f"There are fewer values ({count}) than needed for {len(model.parameters)} parameters, "
+            "so the ridge decides much of this fit."
+        )
+    x, free = frame.units * best.x + frame.shift, np.ones(len(best.x), bool)
+    if bounds is not None and options.bounds is not None:
+        free = (bounds[0] < best.x) & (best.x < bounds[1])
+    squares = (plain.residuals(best.x) * frame.size) ** 2
+    noise = best.noise * frame.size * (1 if data.weights is None else data.weights.mean(0) ** 0.5)
+    return Record(
+        data,
+        x[None],
+        (best.noise * frame.units[:, None] * spread_of(solution.columns, free)[0])[None],
+        np.zeros(len(x), bool),
+        float(np.sum(squares if data.weights is None else squares * data.weights)),
+        count - best.effective_parameters,
+        noise,
+        False,
+        solution.converged,
+        solution.steps,
+        tuple(notes),
+        options.bounds,
+        Penalty(
+            frame.units * best.prior.centre + frame.shift,
+            best.prior.root / frame.units * float(np.sqrt(np.mean(noise**2))),
+        ),
+        options.loss,
+        robust,
+        frame.scaling,
+    )
+
+
+def _step_work(problem: Problem) -> float:
+    n = len(problem.model.parameters)
+    return float(problem.outputs.size * (n + 100) * n + 4 * n**3 + 5e6)
+
+
+def _descend(problem: Problem, prior: Penalty, last: RidgeFit | None, effort: float) -> RidgeFit:
+    assert isinstance(problem.model, Family)
+    found = fit_ridge(
+        problem.model,
+        problem.inputs,
+        problem.outputs,
+        prior,
+        weights=problem.weights,
+        start=last and last.x,
+        noise=last and last.noise,
+        bounds=problem.bounds,
+        max_steps=int(effort * np.clip(_WORK / _step_work(problem), 20, 600)) + 1,
+        precision=_PRECISION,
+    )
+    if found.solution.cost == np.inf:
+        raise ModelError("The model cannot be evaluated: its units are not finite on these inputs.")
+    return found
+
+
+def _staged(
+    problem: Problem, priors: list[Penalty], effort: float, rng: np.random.Generator
+) -> RidgeFit:
+    """Most steps are taken on a sample of the rows, where they are cheap."""
+    count, rows = len(problem.inputs), max(_ROWS_A_PARAMETER * len(priors[0].centre), 4000)
+    first = problem if count < 2 * rows else problem.rows(rng.choice(count, rows, replace=False))
+    fits = [_descend(first, prior, None, effort) for prior in priors]
+    best = max(fits, key=lambda fit: _log_evidence(fit, first.outputs.size))
+    return best if first is problem else _descend(problem, best.prior, best, effort)
+
+
+def _log_evidence(fit: RidgeFit, count: int) -> float:
+    """Laplace's approximation, up to a constant."""
+    volume = np.log(np.abs(fit.solution.root.diagonal()) / fit.penalty.root).sum()
+    return float(-count * np.log(fit.noise) - fit.solution.cost / fit.noise**2 / 2 - volume)
+
+
+class _Frame:
+    """x for the user's outputs is `units` times x for scaled outputs, plus `shift`.
+
+    Bounds stay a box only if nothing is shifted, so a `boxed` frame merely stretches.
+    """
+
+    def __init__(self, model: Family, data: Data, boxed: bool) -> None:
+        self.model, l, m = model, len(model.nonlinear), len(model.outputs)
+        self.centred = self.scaling = model.scaling(data.inputs.min(0), data.inputs.max(0))
+        if boxed:
+            spread = self.centred.spread
+            if isinstance(model, RadialBasisNetwork):
+                spread = np.full_like(spread, spread.max())
+                self.centred = Scaling(self.centred.centre, spread)
+            self.scaling = Scaling(np.zeros_like(spread), spread)
+        constant = np.zeros((m, len(model.linear) // m))  # the α under which each output is 1
+        if isinstance(model, Sugeno):
+            constant[:, -model.rule_count :] = 1
+        elif isinstance(model, Network):
+            constant[:, 0] = model.bias
+        low, high = np.quantile(data.outputs, [0.01, 0.99], axis=0)
+        self.level = (low + high) / 2 * (constant.any() and not boxed)
+        size = np.maximum(high - self.level, self.level - low)
+        largest = np.abs(data.outputs).max(axis=0)
+        self.size = np.where(size > 0, size, np.where(largest > 0, largest, 1.0))
+        self.units = np.r_[np.ones(l), self.size.repeat(constant.shape[1])]
+        self.shift = np.r_[np.zeros(l), (constant * self.level[:, None]).ravel()]
+
+    def _scaled(self, x: Array) -> Array:
+        centre, spread = self.scaling.centre, self.scaling.spread
+        x = self.model.to_user(x, Scaling(-centre / spread, 1 / spread))
+        return np.asarray((x - self.shift) / self.units)
+
+    def limit(self, bound: Array) -> Array:
+        """Bounds in the user's units, in this frame."""
+        finite = np.isfinite(bound)
+        return np.where(finite, self._scaled(np.where(finite, bound, 0.0)), bound)
+
+    def prior(self, scaled: Array, start: Array, rng: np.random.Generator) -> Penalty:
+        """The family's layout, centred on the user's start wherever one is given."""
+        model, l = self.model, len(self.model.nonlinear)
+        offset = (self.centred.centre - self.scaling.centre) / self.scaling.spread
+        prior = family_prior(model, scaled - offset if offset.any() else scaled, rng)
+        centre, root = prior.centre, prior.root
+        if offset.any():
+            moved = Scaling(offset, np.ones_like(offset))
+            centre = model.to_user(centre, moved)
+            root = model.user_covariance(np.diag(root**-2.0), moved).diagonal() ** -0.5
+        if not np.isnan(start[:l]).all():
+            user = model.to_user(centre, self.scaling)
+            centre[:l] = self._scaled(np.where(np.isnan(start), user, start))[:l]
+        return Penalty(centre, root)

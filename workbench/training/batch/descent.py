@@ -10,7 +10,8 @@ import numpy as np
 from workbench.codegen.jit import compiled
 from workbench.codegen.kernel import Array
 from workbench.training.batch import marquardt
-from workbench.training.batch.marquardt import BEST, COST, METRIC, RUNNING, STEPS, advance
+from workbench.training.batch.loops import NO_DATA, NO_SCRATCH, fit_by_variable_projection
+from workbench.training.batch.marquardt import BEST, COST, METRIC, RUNNING, STEPS
 from workbench.training.batch.triangles import HIGH, LOW, POINT
 
 Bounds: TypeAlias = tuple[Array, Array]
@@ -108,17 +109,14 @@ class Descent:
     def advance(self, factor: Array | None) -> bool:
         """Take the factor at `point`, which is overwritten. True if another point is wanted."""
         new = np.full_like(self.factor, np.nan) if factor is None else np.ascontiguousarray(factor)
-        self.status = compiled(_take_a_step)(new, self.factor, self.vectors, self.work, self.state)
+        machine = self.factor, self.vectors, self.work, self.state
+        self.status = compiled(fit_by_variable_projection)(*NO_DATA, new, *NO_SCRATCH, *machine)
         return self.status == RUNNING
 
     def reopen(self) -> None:
         """Ask for `best` again, because the criterion has changed. The damping carries over."""
         self.point[:] = self.best
         marquardt.reopen(self.state)
-
-
-def _take_a_step(new: Array, R: Array, vectors: Array, work: Array, state: Array) -> int:
-    return advance(new, R, vectors, work, state)
 
 
 def descend(

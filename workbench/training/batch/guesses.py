@@ -121,7 +121,7 @@ class _Walk:
             return values
         finite = np.where(np.isfinite(values), values, 0.0)
         sizes = np.sort(np.abs(finite), axis=1)
-        sizes -= sizes[:, :1] * (self.chance(1.0 if change else 0.5))
+        sizes = sizes - sizes[:, :1] * self.chance(0.96 if change else 0.5)
         probes = sizes.shape[1]
         rank = np.where(
             self.chance(0.6), self.between(1, probes), self.rng.uniform(1, probes, (self.count, 1))

@@ -17,6 +17,13 @@ def remarks(record: Record, x: Array) -> list[str]:
                 f"The residuals are {ratio:.2g} times as large as sigma says, and the errors trust "
                 "sigma. If it gives only relative weights, pass absolute_sigma=False."
             )
+    if not record.converged or record.undetermined.any():
+        far = np.abs(data.inputs).min(axis=0) > 100 * np.ptp(data.inputs, axis=0)
+        notes += [
+            f"{name} lies far from 0 for its range, which can take parameters beyond float64. "
+            "Measure it from a nearer origin."
+            for name in np.array(data.input_columns.names)[far & (record.scaling is None)]
+        ]
     if data.model.nonlinear and record.loss is None:
         level = np.average(data.outputs, axis=0, weights=data.weights)
         squares = (data.outputs - level) ** 2

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from workbench.codegen.jit import compiled, jitable
-from workbench.codegen.kernel import Array, Kernel, evaluate
+from workbench.codegen.jit import compiled
+from workbench.codegen.kernel import Array, Kernel
 from workbench.errors import InputError
 from workbench.models.family import Family
 from workbench.models.model import Model
@@ -19,17 +19,7 @@ from workbench.training.batch.descent import (
     Solution,
     factor_of_gram,
 )
-from workbench.training.batch.marquardt import (
-    BEST,
-    COST,
-    FIXED_METRIC,
-    LINEAR,
-    METRIC,
-    RUNNING,
-    advance,
-    begin,
-)
-from workbench.training.batch.triangles import POINT, reflect
+from workbench.training.batch.loops import evaluate_rows, fit_by_variable_projection
 
 _BLOCK_ROWS = 256
 _GRAM_ENTRIES = 60_000  # of the Jacobian at a time, to stay in cache
@@ -172,7 +162,7 @@ class Problem:
         # Eight spare rows keep the columns of a block out of one another's cache sets.
         scratch = np.empty((n + 1, n + 1)), np.empty((2, n + 1, height + 8)), np.empty(n)
         machine = descent.factor, descent.vectors, descent.work, descent.state
-        descent.status = compiled(_fit_by_variable_projection)(
+        descent.status = compiled(fit_by_variable_projection)(
             *self._data, self._penalty_rows, points, costs, *scratch, *machine
         )
         return costs
@@ -187,7 +177,7 @@ class Problem:
         for first in range(0, len(inputs), count):
             z, own = inputs[first : first + count], slice(first * m, (first + count) * m)
             rows, value = block[: len(z) * m], np.empty(len(z) * m)
-            compiled(_evaluate_rows)(kernel, z, x, value, rows)
+            compiled(evaluate_rows)(kernel, z, x, value, rows)
             rows[:, n] = outputs[own] - value
             if len(roots):
                 rows *= roots[own, None]
@@ -221,7 +211,7 @@ def values(model: Model, inputs: Array, x: Array) -> Array:
     with np.errstate(all="ignore"):
         for first in range(0, len(inputs), count):
             own = slice(first, first + count)
-            compiled(_evaluate_rows)(kernel, inputs[own], x, result[own].reshape(-1), block)
+            compiled(evaluate_rows)(kernel, inputs[own], x, result[own].reshape(-1), block)
     return result
 
 
@@ -229,85 +219,3 @@ def _plain(array: Array) -> Array:
     """The one kind of array that the loops are compiled for."""
     array = np.ascontiguousarray(array, dtype=float)
     return array if array.flags.writeable and array.flags.aligned else array.copy()
-
-
-def _evaluate_rows(kernel: Kernel, z: Array, x: Array, value: Array, rows: Array) -> None:
-    evaluate(kernel, len(z), z, x, value, rows, rows.shape[1], 1)
-
-
-@jitable
-def _triangulate(
-    kernel: Kernel,
-    inputs: Array,
-    outputs: Array,
-    roots: Array,
-    x: Array,
-    linear: int,
-    R: Array,
-    blocks: Array,
-) -> None:
-    """Add the weighted rows [Φ, ∂/∂β, residual] to R, a block at a time."""
-    raw, block, n = blocks[0], blocks[1], len(x)
-    m, height = len(outputs) // len(inputs), blocks.shape[2]
-    count = (height - 8) // m
-    for first in range(0, len(inputs), count):
-        samples = min(count, len(inputs) - first)
-        rows, y, w = samples * m, outputs[first * m :], roots[first * m :]
-        evaluate(kernel, samples, inputs[first:], x, block[n], raw, 1, height)
-        for i in range(rows):
-            block[n, i] = y[i] - block[n, i]
-        for j in range(n):
-            column = j + linear if j + linear < n else j + linear - n
-            for i in range(rows):
-                block[column, i] = raw[j, i]
-        for j in range(n + 1 if len(roots) else 0):
-            for i in range(rows):
-                block[j, i] *= w[i]
-        for j in range(n + 1):
-            reflect(R, block, j, rows, n + 1, 0.0)
-
-
-def _fit_by_variable_projection(
-    kernel: Kernel,
-    inputs: Array,
-    outputs: Array,
-    roots: Array,
-    penalty: Array,
-    points: Array,
-    costs: Array,
-    new: Array,
-    blocks: Array,
-    x: Array,
-    R: Array,
-    vectors: Array,
-    work: Array,
-    state: Array,
-) -> int:
-    """Descend from each of `points`, and put its end there. Returns how the last one ended."""
-    n, linear, extra = len(x), int(state[LINEAR]), penalty.shape[1] - 1
-    status, block = RUNNING, blocks[1]
-    for run in range(len(points)):
-        begin(state)
-        for j in range(n):
-            vectors[POINT, j] = vectors[BEST, j] = points[run, j]
-            vectors[METRIC, j] = vectors[METRIC, j] if state[FIXED_METRIC] else 0.0
-        status = RUNNING
-        while status == RUNNING:
-            for j in range(n):
-                x[j - linear] = vectors[POINT, j]
-            for j in range(n + 1):
-                for k in range(n + 1):
-                    new[j, k] = 0.0
-            _triangulate(kernel, inputs, outputs, roots, x, linear, new, blocks)
-            for i in range(extra):
-                block[n, i] = 0.0
-                for j in range(n):
-                    block[j, i] = penalty[j, i]
-                    block[n, i] += penalty[j, i] * (penalty[j, extra] - vectors[POINT, j])
-            for j in range(n + 1 if extra else 0):
-                reflect(new, block, j, extra, n + 1, 0.0)
-            status = advance(new, R, vectors, work, state)
-        costs[run] = state[COST]
-        for j in range(n):
-            points[run, j] = vectors[BEST, j]
-    return status

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from workbench.models.formulas import Formula
 from workbench.models.fuzzy import Sugeno
@@ -101,17 +100,11 @@ def _verdict(fit: Fit) -> list[Block]:
         f"{count} values, {round(fit.dof, 1):.10g} degrees of freedom",
         f", {record.loss} loss" if record.loss else "",
     ]
-    reduced = "reduced χ²" if record.data.weights is not None else "residual sd"
-    spread = (
-        fit.reduced_chi2 if record.data.weights is not None else np.sqrt(np.mean(record.noise**2))
-    )
-    for label, value, digits in (
-        ("RSS", fit.rss, 6),
-        (reduced, spread, 4),
-        ("AIC", round(fit.aic, 1), 9),
-        ("BIC", round(fit.bic, 1), 9),
-    ):
-        if np.isfinite(float(value)):
-            figures += [f"{'; ' if label == 'RSS' else ', '}{label} ", sp.S(number(value, digits))]
+    spread: tuple[str, float] = ("reduced χ²", fit.reduced_chi2)
+    if record.data.weights is None:
+        spread = ("residual sd", np.sqrt(np.mean(record.noise**2)))
+    figures += ["; RSS ", number(fit.rss, 6)]
+    figures += [f", {spread[0]} ", number(spread[1])] if np.isfinite(spread[1]) else []
+    figures += [f"; AIC {fit.aic:.1f}, BIC {fit.bic:.1f}"] if np.isfinite(fit.aic) else []
     notes: list[Block] = [Items(list(fit.notes))] if fit.notes else []
     return [Paragraph((*figures, ".")), *notes]

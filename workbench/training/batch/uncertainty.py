@@ -1,13 +1,16 @@
 """The covariance at a minimum, and what is wrong there in words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
-from scipy.linalg.lapack import dgesvd
+from scipy.linalg.lapack import dgesdd
 
 from workbench.codegen.kernel import Array
 from workbench.models.family import Family
+from workbench.models.model import Model
+from workbench.models.separability import natural_order
 from workbench.training.batch.descent import Solution
 from workbench.training.batch.solver import Problem
 from workbench.training.batch.structure import structure_of
@@ -26,7 +29,7 @@ class Diagnosis:
     undetermined: Array
     notes: list[str]
     degenerate: bool  # a better minimum may lie elsewhere
-    runaway: bool  # the criterion falls on towards infinite parameters
+    runaway: bool  # the descent ended at the limits of float64, not at a minimum
 
 
 def lengths(matrix: Array) -> Array:
@@ -49,22 +52,24 @@ def listed(names: Iterable[object]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def spread_of(columns: Array, free: Array) -> tuple[Array, Array]:
+def spread_of(columns: Array, free: Array, sizes: Array | None = None) -> tuple[Array, Array]:
     """A root of the inverse information in the `free` parameters, and the directions it lacks.
 
     The columns are scaled to one length first, so that no rank depends on units.
     """
-    n, sizes = len(free), lengths(columns)
+    n, sizes = len(free), lengths(columns) if sizes is None else sizes
     used = free & (sizes > 1e-300)
-    if not used.any():
+    count = np.count_nonzero(used)
+    if not count:
         return np.zeros((n, n)), np.eye(n)[free]
-    _, singular, right, _ = dgesvd(columns[:, used] / sizes[used], full_matrices=False)
+    scaled = columns / sizes if count == n else columns[:, used] / sizes[used]
+    _, singular, right, _ = dgesdd(scaled, full_matrices=False)
+    if count == n and singular[-1] > DEPENDENT:
+        return right.T / singular / sizes[:, None], right[:0]
     rank = int(np.count_nonzero(singular > DEPENDENT))
     spread = np.zeros((n, n))
     spread[used, :rank] = right[:rank].T / singular[:rank] / sizes[used, None]
     null = np.zeros((len(right) - rank, n))
-    if rank == np.count_nonzero(free):
-        return spread, null
     null[:, used] = right[rank:]
     return spread, np.vstack([null, np.eye(n)[free & ~used]])
 
@@ -72,26 +77,40 @@ def spread_of(columns: Array, free: Array) -> tuple[Array, Array]:
 def diagnose(problem: Problem, solution: Solution, free: Array) -> Diagnosis:
     """Examine a minimum. Parameters that are not `free` are taken as known."""
     model, x, columns = problem.model, solution.x, solution.columns
-    names, l = model.parameters, len(model.nonlinear)
+    l, has_terms = len(model.nonlinear), not isinstance(model, Family)
     with np.errstate(all="ignore"):
-        shares = np.abs(x[l:]) * lengths(columns[:, l:])
+        sizes = lengths(columns)
+        shares = (np.abs(x[l:]) * sizes[l:]).tolist()
         whole = float(lengths(columns[:, l:] @ x[l:]))
-        extreme = len(shares) > 1 and not isinstance(model, Family)
-        extreme = extreme and (shares.max() > _CANCELLING * whole or shares.min() < 1e-12 * whole)
+        extreme = has_terms and len(shares) > 1
+        extreme = extreme and (max(shares) > _CANCELLING * whole or min(shares) < 1e-12 * whole)
         if extreme and problem.outputs.shape[1] == len(model.outputs):
-            columns = columns * ~_shaping_nothing(problem, shares, whole)
-        spread, null = spread_of(columns, free)
-        undetermined = (np.abs(null) > 1e-5).any(axis=0)
-        notes = _null_notes(names, null, lengths(columns) > 1e-300) if len(null) else []
+            sizes[_shaping_nothing(problem, np.array(shares), whole)] = 0.0
+        spread, null = spread_of(columns, free, sizes)
         rank = int(np.count_nonzero(free)) - len(null)
-        noise = np.sqrt(solution.rss / max(problem.outputs.size - rank, 1))
-        errors = np.where(undetermined, np.inf, noise * lengths(spread.T))
-        merged, excess = _merged(problem, solution, errors, whole) if extreme else ([], 0.0)
-        vague = (errors[:l] > 10 * np.abs(x[:l])).nonzero()[0]
-    if len(vague) and not isinstance(model, Family):
-        vague = np.setdiff1d(vague, list(structure_of(model).locations))
-    degenerate = bool(len(null) or merged or len(vague))
-    return Diagnosis(spread, rank, undetermined, merged + notes, degenerate, excess > _RUNAWAY)
+        errors = lengths(spread.T) * (solution.rss / max(problem.outputs.size - rank, 1)) ** 0.5
+        undetermined, notes, runaway = np.zeros(len(x), bool), [], False
+        if len(null):
+            undetermined = (np.abs(null) > 1e-5).any(axis=0)
+            errors[undetermined] = np.inf
+        if extreme:
+            notes, merged, runaway = _merged(problem, solution, errors, whole)
+            undetermined[merged] |= runaway
+            null = null[~(np.abs(null[:, merged]) > 1e-5).any(axis=1)]
+        if len(null):
+            notes += _null_notes(model, null, sizes > 1e-300)
+        if len(null) and has_terms and (silent := _silent_terms(problem, sizes)):
+            notes, runaway = [*notes, silent], True
+        vague = set((errors[:l] > 10 * np.abs(x[:l])).nonzero()[0].tolist())
+    degenerate = bool(notes or (vague and has_terms and vague - structure_of(model).locations))
+    return Diagnosis(spread, rank, undetermined, notes, degenerate, runaway)
+
+
+def _silent_terms(problem: Problem, sizes: Array) -> str:
+    """A note if the fit rests where a term is too small for float64, which hides its slopes."""
+    terms = [list(t.amplitudes) for t in structure_of(problem.model).terms if t.amplitudes]
+    silent = [problem.model.parameters[own[0]] for own in terms if sizes[own].max() <= 1e-300]
+    return f"What multiplies {listed(silent)} is zero at every sample." if silent else ""
 
 
 def _shaping_nothing(problem: Problem, shares: Array, whole: float) -> Array:
@@ -104,31 +123,30 @@ def _shaping_nothing(problem: Problem, shares: Array, whole: float) -> Array:
     return idle
 
 
-def _null_notes(names: Sequence[str], null: Array, effective: Array) -> list[str]:
-    linked = np.abs(null.T @ null) > 1e-10
-    groups: list[set[int]] = []
-    for j in np.flatnonzero(linked.diagonal() & effective):
-        group = set(np.flatnonzero(linked[j]))
-        groups = [g for g in groups if not g & group] + [
-            group.union(*filter(group.__and__, groups))
-        ]
+def _null_notes(model: Model, null: Array, effective: Array) -> list[str]:
+    from scipy.sparse.csgraph import connected_components
+
+    names, involved = np.array(model.parameters), (np.abs(null) > 1e-5).any(axis=0)
+    tangled = involved & effective
+    links = np.abs(null.T @ null)[np.ix_(tangled, tangled)] > 1e-10
+    count, group = connected_components(links) if tangled.any() else (0, None)
     notes = [
-        f"The data cannot tell {listed(names[j] for j in sorted(group))} apart: only a combination "
-        "of them is determined. Fix one, or simplify the formula."
-        for group in groups
+        f"The data cannot tell {listed(natural_order(names[tangled][group == k]))} apart: only a "
+        "combination of them is determined. Fix one, or simplify the formula."
+        for k in range(count)
     ]
-    idle = [names[j] for j in np.flatnonzero(linked.diagonal() & ~effective)]
-    if idle:
+    if idle := list(names[involved & ~effective]):
         notes.append(
-            f"The data do not determine {listed(idle)}: a small change has no effect on the curve."
+            f"The data give {listed(idle)} no standard error: a small change has no effect on the "
+            "curve at any sample."
         )
     return notes
 
 
 def _merged(
     problem: Problem, solution: Solution, errors: Array, whole: float
-) -> tuple[list[str], float]:
-    """A note on terms that cancel one another, and how many times the curve's size they are."""
+) -> tuple[list[str], list[int], bool]:
+    """A note on terms that cancel one another, their parameters, and whether they have run away."""
     names, x = problem.model.parameters, solution.x
     terms = [term for term in structure_of(problem.model).terms if term.amplitudes]
     sizes = [float(lengths(solution.columns[:, t.amplitudes] @ x[[*t.amplitudes]])) for t in terms]
@@ -139,15 +157,20 @@ def _merged(
         and not all(errors[j] < abs(x[j]) / 2 for j in term.amplitudes)
     ]
     if not large:
-        return [], 0.0
-    shapes = listed(names[j] for term in large for j in term.shape)
-    amplitudes = listed(names[j] for term in large for j in term.amplitudes)
-    subject = f"The terms in {shapes} have merged"
+        return [], [], False
+    shared = {
+        j for first, second in combinations(terms, 2) for j in {*first.shape} & {*second.shape}
+    }
+    shapes = [j for term in large for j in {*term.shape} - shared or term.shape]
+    amplitudes = [j for term in large for j in term.amplitudes]
+    which = listed(names[j] for j in sorted(shapes))
+    subject = f"The terms in {which} have merged"
     if len(large) == 1:
-        subject = f"The term in {shapes} has merged with the rest of the formula"
+        subject = f"The term in {which} has merged with the rest of the formula"
+    excess = max(sizes) / max(whole, 1e-300)
     note = (
-        f"{subject}, so the fit is degenerate: parts {max(sizes) / whole:.2g} times the size of the "
-        f"curve cancel, and the data cannot tell their amplitudes ({amplitudes}) apart. Remove a "
+        f"{subject}, so the fit is degenerate: parts {excess:.2g} times the size of the curve "
+        f"cancel, and the data do not determine {listed(names[j] for j in amplitudes)}. Remove a "
         "term, or bound its parameters."
     )
-    return [note], max(sizes) / whole
+    return [note], shapes + amplitudes, excess > _RUNAWAY

@@ -123,6 +123,20 @@ def test_the_table_does_not_depend_on_the_workers(table, backend):
         assert np.array_equal(example2.reproduce(runs=3).errors, table.errors[:, :3])
 
 
+def test_a_number_of_jobs_alone_is_followed(monkeypatch):
+    counts = []
+
+    class Counting(joblib.Parallel):
+        def __call__(self, tasks):
+            counts.append(self.n_jobs)
+            return (function(*arguments) for function, arguments, _ in tasks)
+
+    monkeypatch.setattr(joblib, "Parallel", Counting)
+    with joblib.parallel_config(n_jobs=3):
+        example2.reproduce(runs=1)
+    assert counts == [3]
+
+
 def test_the_table_is_the_same_on_a_dask_cluster(table):
     from distributed import Client, LocalCluster, get_task_stream
 

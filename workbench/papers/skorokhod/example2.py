@@ -212,8 +212,8 @@ def reproduce(runs: int = 500, *, seed: int = 0, workers: int | None = None) -> 
     batches = [range(runs)[first : first + _RUNS_A_TASK] for first in range(0, runs, _RUNS_A_TASK)]
     tasks = [joblib.delayed(_errors)(*sizes, batch, seed) for sizes in PRINTED for batch in batches]
     _train(1, 1, 0, seed)  # compile once, before the workers would each do so
-    # The sweep releases the interpreter lock, so threads suffice unless the user says otherwise.
-    parallel = joblib.Parallel(n_jobs=workers, prefer="threads", return_as="generator")
+    # With prefer="threads", joblib would ignore the n_jobs of a parallel_config.
+    parallel = joblib.Parallel(n_jobs=workers, return_as="generator")
     with threadpool_limits(1):  # threads share the limit, and must each find it set
         done = list(tqdm(parallel(tasks), total=len(tasks), delay=2, leave=False, disable=None))
     return Example2(np.concatenate(done).reshape(len(PRINTED), runs, 2, len(METHODS)), seed)

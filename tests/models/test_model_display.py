@@ -139,6 +139,7 @@ def test_decimals_stay_decimal_and_the_papers_letters_keep_apart_from_the_users(
     assert "0.003" in tex
     assert r"1.602 \times 10^{-19}" in tex
     assert r"\boldsymbol{\alpha}" in tex
+    assert "f = a x + b y" in wb.latex(wb.formula("a*x + b*y", inputs="x y"))
 
 
 @pytest.mark.parametrize(
@@ -196,9 +197,10 @@ def test_a_trainer_of_every_method_states_its_settings_and_compiles(compiles):
         "0.0125": wb.Trainer(model, "hybrid", prior=prior, epsilon=0.0125),
         "0.0375": wb.Trainer(model, "ekf", prior=prior, epsilon=0.0375),
         "The rules": wb.Trainer(fuzzy, "two-stage", prior=fuzzy.prior(x)),
+        "default method": wb.Trainer(model),
         "least squares": wb.Trainer(wb.formula("a*x + b")),
     }
     for words, trainer in trainers.items():
         trainer.update(x, y)
         assert words in wb.latex(trainer)
-    assert compiles(wb.latex([*trainers.values()])).count("standard errors") == 6
+    assert compiles(wb.latex([*trainers.values()])).count("standard errors") == 7

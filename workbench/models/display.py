@@ -29,6 +29,13 @@ def _letter(model: Model, name: str) -> sp.Symbol:
     return sp.Symbol(TexName(name, rf"\boldsymbol{{{tex}}}" if taken else tex))
 
 
+def _output(model: Model, name: str) -> sp.Symbol:
+    """An output's symbol. In a*x + b*y the output, which the user has not named, cannot be y."""
+    taken = model.inputs + model.parameters
+    free = (x for x in (name, f"f{name[1:]}") if x not in taken)
+    return model.symbol(next(free, f"{name}_out"))
+
+
 def _equation(model: Model, left: Any, right: Any) -> Equation:
     order = [*map(model.symbol, model.linear + model.nonlinear + model.inputs)]
     return Equation(left, with_decimals(right, order), order=order)
@@ -42,7 +49,7 @@ def _statement(model: Model) -> list[Block]:
             ("The model, with the ", inputs, listed(map(model.symbol, model.inputs)), ", is")
         ),
         *(
-            _equation(model, model.symbol(name), f.xreplace(own))
+            _equation(model, _output(model, name), f.xreplace(own))
             for name, f in zip(model.outputs, model.expressions, strict=True)
         ),
     ]
@@ -77,7 +84,7 @@ def _jacobian(model: Model) -> list[Block]:
         return [Paragraph(("The Jacobian is ", phi, "."))] * bool(model.linear)
     slopes = [
         _equation(
-            model, Partial(model.symbol(output), model.symbol(name)), tidied(model.jacobian[i, j])
+            model, Partial(_output(model, output), model.symbol(name)), tidied(model.jacobian[i, j])
         )
         for i, output in enumerate(model.outputs)
         for j, name in enumerate(model.nonlinear)

@@ -73,5 +73,5 @@ def test_a_short_decimal_is_recovered_from_its_float(digits, exponent):
 
 
 def test_irrational_floats_are_not_taken_for_fractions():
-    roots = [sp.Float(p**0.5) for p in sp.primerange(1000)]
+    roots = [sp.Float(p**0.5 * scale) for p in sp.primerange(400) for scale in (1e-4, 1, 1e4)]
     assert [root for root in roots if number_meant(root) is not None] == []

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from flint import fmpq, fmpq_mat
+from sympy.polys.matrices import DomainMatrix
 
 from workbench.arithmetic.array import Array, Entries, Product, Rearrangement, Undefined
 from workbench.arithmetic.floats import read_floats
@@ -136,9 +137,10 @@ class Exact(Array):
     def pseudoinverse(self) -> Exact:
         """Rᵀ(CᵀARᵀ)⁻¹Cᵀ, for independent columns C and rows R of A."""
         matrix = self._as_real()
-        rows, columns = _independent_rows(matrix), _independent_rows(matrix.transpose())
+        rows = _independent_rows(matrix)
         if rows.nrows() == matrix.nrows() == matrix.ncols():
             return self._from_real(matrix.inv())
+        columns = _independent_rows(matrix.transpose())
         core = columns * matrix * rows.transpose()
         return self._from_real(rows.transpose() * core.solve(columns))
 
@@ -175,6 +177,13 @@ def exact_pinv(matrix: Any) -> sp.Matrix:
     [1/25, 2/25],
     [2/25, 4/25]])
     """
+    # Making or reading one SymPy number takes longer than its share of the pseudoinverse.
+    stored = matrix.to_DM() if isinstance(matrix, sp.MatrixBase) else None
+    if stored is not None and (stored.domain.is_ZZ or stored.domain.is_QQ) and sp.QQ.dtype is fmpq:
+        rows = Exact(fmpq_mat(*stored.shape, stored.to_list_flat())).pseudoinverse().real.tolist()
+        return DomainMatrix.from_dod(
+            {i: dict(enumerate(row)) for i, row in enumerate(rows)}, stored.shape[::-1], sp.QQ
+        ).to_Matrix()
     exact = Exact.from_sympy(read_floats(as_sympy_matrix(matrix)))
     if exact is None:
         raise InputError(
@@ -200,8 +209,12 @@ def as_sympy_matrix(matrix: Any) -> sp.ImmutableMatrix:
 
 def _independent_rows(matrix: fmpq_mat) -> fmpq_mat:
     echelon, rank = matrix.transpose().rref()
-    pivots = [next(j for j, x in enumerate(row) if x) for row in echelon.tolist()[:rank]]
-    return _to_flint(_to_numpy(matrix)[pivots])
+    chosen, pivot = fmpq_mat(rank, matrix.nrows()), 0
+    for i in range(rank):
+        while not echelon[i, pivot]:
+            pivot += 1
+        chosen[i, pivot] = 1
+    return chosen * matrix
 
 
 def _add(left: fmpq_mat | None, right: fmpq_mat | None) -> fmpq_mat | None:

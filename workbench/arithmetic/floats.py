@@ -1,6 +1,7 @@
 """Floats read as the numbers that their author meant."""
 
 from fractions import Fraction
+from math import isqrt
 from typing import Any
 
 import sympy as sp
@@ -34,7 +35,7 @@ def number_meant(number: sp.Float) -> sp.Rational | None:
         (decimal(digits - 3), half_ulp),
     ]
     if 1e-6 < abs(value) < 1e6:
-        simple = value.limit_denominator(10 ** (digits // 3))
+        simple = value.limit_denominator(10 ** (digits // 3) // (1 + isqrt(int(abs(value)))) or 1)
         candidates.insert(1, (simple, 4 * half_ulp))
     for candidate, slack in candidates:
         if abs(candidate - value) <= slack:

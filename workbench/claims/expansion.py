@@ -41,9 +41,9 @@ class Expansion(Claim):
         name: str,
         left: Any,
         right: Any,
-        *,
         small: sp.Symbol,
         order: Any = None,
+        *,
         given: Mapping[Any, Any] | None = None,
         where: Mapping[Any, Any] | None = None,
         provided: Any = (),
@@ -57,7 +57,8 @@ class Expansion(Claim):
         self.small, self.order = small, read(1 if order is None else order)
         if not self.order.is_Rational:
             raise ClaimError(f"order must be a rational number, not {order!r}.")
-        given = {key: value for key, value in (given or {}).items() if key != small}
+        if isinstance(given, Mapping):
+            given = {key: value for key, value in given.items() if key != small}
         super().__init__(name, left, right, given, where, provided, entries)
         inventory = self.assumptions.inventory
         if small not in inventory.variables or small in inventory.counts:

@@ -70,7 +70,7 @@ class OrderVerdict(Verdict):
         if not rungs:
             raise ClaimError(f"There is nothing to plot: {self.claim.name} had no valid draw.")
         if not abs((rungs[-1].order or 0) - self.order) < 0.1 and math.isfinite(self.order):
-            rungs = self._ladder([*_DECADES, *range(24, self.claim.rungs(3)[-1] + 1, 4)])
+            rungs = self._ladder([*_DECADES, *range(24, min(self.claim.rungs(3)[-1], 300) + 1, 4)])
         figure, ax = new_figure(ax)
         small = [float(rung.epsilon) for rung in rungs]
         true = [float(rung.remainder) or math.nan for rung in rungs]

@@ -95,7 +95,7 @@ class Lemma(Claim):
         """Search for a counterexample, with symbolic sizes from 1 to `largest`.
 
         Draws are exact wherever the statement is rational. Otherwise they are evaluated at no
-        fewer than `digits` digits and again at twice as many, and a sixth as many are made.
+        fewer than `digits` digits and again at twice as many, and fewer are made.
         """
         return LemmaVerdict(self, self._search(seed, draws, largest, digits))
 
@@ -189,7 +189,7 @@ class LemmaVerdict(Verdict):
         if self._failure is None:
             return []
         sides = [Equation(f"{name} side", value) for name, value in self._shown_sides()]
-        return [*sides, Paragraph(("Here, ", self._fault(), "."))]
+        return [*sides, Paragraph(("For these values, ", self._fault(), "."))]
 
     def _detail_lines(self) -> list[str]:
         if self._failure is None:

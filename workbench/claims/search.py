@@ -22,7 +22,7 @@ FEWEST_VALID = 20
 FEWEST_GENERIC = 4
 _SHRINKING_DRAWS = 160
 _STYLES = list(Style)
-_COST_OF_ROUNDING = 6  # a draw in mpmath takes the place of so many exact ones
+_COST_OF_ROUNDING = 6  # a draw with mpmath matrices takes the place of so many exact ones
 
 
 class Unresolved(Exception):
@@ -125,7 +125,8 @@ class Search:
                 tally.valid += 1
                 tally.generic += stage.style is Style.GENERIC and size >= min(2, largest)
                 tally.counterexample = None if trial.holds else trial
-                spent += min(_COST_OF_ROUNDING, max(1, draws // 25)) - 1 if trial.precisions else 0
+                cost = _COST_OF_ROUNDING if trial.draw.rounded_entries > 1 else 2
+                spent += min(cost, max(1, draws // 25)) - 1 if trial.precisions else 0
                 # Large matrices are slow: a few will do once the evidence is enough.
                 bulk = trial.draw.rounded_entries // 15 + trial.draw.entries // 200
                 spent += 0 if tally.doubt else bulk

@@ -127,7 +127,7 @@ class Verdict(Typeset):
     def evidence(self) -> list[Block]:
         """The verdict's own blocks, without the statement of the claim."""
         return [
-            Paragraph(("Verdict: ", self.summary(), ".")),
+            Paragraph(("The verdict is ", self.summary(), ".")),
             *(Equation(symbol, value) for symbol, value in self._values().items()),
             *self._details(),
             *self._help(),

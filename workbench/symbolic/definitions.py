@@ -129,7 +129,7 @@ class Sequence:
 
 
 @lru_cache(maxsize=4096)
-def _term(name: str, rows: sp.Expr, cols: sp.Expr, index: sp.Expr) -> Term:
+def _term(name: str, rows: sp.Expr, cols: sp.Expr, index: sp.Expr) -> Any:
     # One object for equal terms: the evaluator then finds them without comparing trees.
     return Term(Str(name), rows, cols, index)
 

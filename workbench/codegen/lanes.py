@@ -4,9 +4,11 @@ Numba's own vectoriser spends longer setting up a loop over a short row than run
 """
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
@@ -17,7 +19,7 @@ LANES = 8
 
 
 def load(array: Array, start: int) -> Any:
-    """Entries start, ..., start + 7 of a flat array, which support +, - and * with scalars."""
+    """Entries start, ..., start + 7 of a flat array, which support +, -, * and /."""
     return array[start : start + LANES].copy()
 
 
@@ -29,6 +31,16 @@ def store(array: Array, start: int, lanes: Any) -> None:
 def total(lanes: Any) -> Any:
     """The sum of the eight entries."""
     return lanes.sum()
+
+
+def pair_sums(first: Any, second: Any) -> Any:
+    """The sums of neighbouring entries: four from `first`, then four from `second`."""
+    return np.concatenate([first[::2] + first[1::2], second[::2] + second[1::2]])
+
+
+def totals_before(lanes: Any) -> Any:
+    """For each entry, the sum of those before it."""
+    return np.concatenate([0 * lanes[:1], lanes[:-1].cumsum()])
 
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -53,8 +65,10 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
 
 
-def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
+def _shuffled(builder: Any, vector: Any, order: Iterable[int], second: Any = None) -> Any:
+    """Entries by index; those from 8 on are of `second`, or else zero."""
+    indices = ir.Constant(ir.VectorType(_INDEX, LANES), list(order))
+    return builder.shuffle_vector(vector, _VECTOR(None) if second is None else second, indices)
 
 
 def _lower_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -73,6 +87,23 @@ def _lower_total(context: Any, builder: Any, signature: Any, values: Any) -> Any
             vector, _shuffled(builder, vector, [i ^ distance for i in range(LANES)])
         )
     return builder.extract_element(vector, _INDEX(0))
+
+
+def _lower_pair_sums(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    first, second = values
+    return builder.fadd(
+        *(_shuffled(builder, first, range(i, 2 * LANES, 2), second) for i in (0, 1))
+    )
+
+
+def _lower_totals_before(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def delayed(vector: Any, distance: int) -> Any:
+        return _shuffled(builder, vector, [LANES] * distance + [*range(LANES - distance)])
+
+    vector = delayed(values[0], 1)
+    for distance in (1, 2, 4):
+        vector = builder.fadd(vector, delayed(vector, distance))
+    return vector
 
 
 def _teach(function: Any, result: Any, lowering: Any, *arguments: Any) -> None:
@@ -108,6 +139,8 @@ _place = (numba.types.Array, numba.types.Integer)
 _teach(load, _lanes, _lower_load, *_place)
 _teach(store, numba.void, _lower_store, *_place, _Lanes)
 _teach(total, numba.float64, _lower_total, _Lanes)
-_teach(operator.mul, _lanes, _arithmetic("fmul"), numba.types.Float, _Lanes)
-for _operator in (operator.add, operator.sub, operator.mul):
-    _teach(_operator, _lanes, _arithmetic(f"f{_operator.__name__}"), _Lanes, _Lanes)
+_teach(pair_sums, _lanes, _lower_pair_sums, _Lanes, _Lanes)
+_teach(totals_before, _lanes, _lower_totals_before, _Lanes)
+for _name in ("add", "sub", "mul", "truediv"):
+    for _left in (_Lanes, numba.types.Float):
+        _teach(getattr(operator, _name), _lanes, _arithmetic(f"f{_name[-3:]}"), _left, _Lanes)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
 from workbench.codegen.kernel import Array
 from workbench.models.family import Family, Scaling
@@ -20,7 +21,7 @@ from workbench.training.online.guards import GATE
 from workbench.training.online.outliers import Judge
 from workbench.training.online.recursion import Recursion
 from workbench.training.online.refit import Samples
-from workbench.training.online.restart import DAMPING, TRUSTED_SHARE, restart, stored_prior
+from workbench.training.online.restart import DEPENDENT, TRUSTED_SHARE, restart, stored_prior
 from workbench.training.online.state import State, new_state
 
 
@@ -37,7 +38,7 @@ class Auto(Recursion):
         if first < 1 and self.options.forgetting_at(2) == first:
             length = min(length, max(int(5 / (1 - first)), 4 * self.size))
             state.numbers[at.SLIDING] = 1
-        gate = np.inf if self.options.robust is False else GATE**2
+        gate = GATE**2 if self._is_robust else np.inf
         state.numbers[[at.GUARDED, at.NEXT_EVENT, at.NEXT_ALARM, at.LEVEL]] = gate, 1, 1, 1
         state.outputs[[at.RECENT, at.ALARM]] = 1
         extra = np.zeros(len(state.x) + 2 * self.size)
@@ -47,6 +48,10 @@ class Auto(Recursion):
     def _family(self) -> Family | None:
         """The model, if it is trained on scaled inputs."""
         return self.model if isinstance(self.model, Family) and self.prior is None else None
+
+    @property
+    def _is_robust(self) -> bool:
+        return self.options.robust is not False
 
     def _first_x(self) -> Array:
         beta = np.ones(self.l) if self.prior is None else self.prior.mean
@@ -66,7 +71,8 @@ class Auto(Recursion):
             self._review(self._samples(), forced=False)
         memory = max(self._memory(), 4 * (now - numbers[at.LAST_ALARM]))
         numbers[at.NEXT_EVENT] = now + max(1, min(now, memory) // 3)
-        numbers[at.NEXT_ALARM] = min(now + max(1, self._memory() // 10), numbers[at.NEXT_EVENT])
+        haste = 32 if now > len(self.state.buffer) and not numbers[at.SLIDING] else 10
+        numbers[at.NEXT_ALARM] = min(now + max(1, self._memory() // haste), numbers[at.NEXT_EVENT])
         outputs[at.ALARM] = np.maximum(3 * numbers[at.LEVEL], 1.5 * outputs[at.RECENT])
 
     def _memory(self) -> float:
@@ -83,11 +89,12 @@ class Auto(Recursion):
     def _samples(self, *trial: Array) -> Samples:
         numbers, n, m = self.state.numbers, len(self.model.inputs), self.outputs
         rows = self.state.buffer[: int(numbers[at.KEPT])]
+        rows = rows[np.argsort(rows[:, -2], kind="stable")]
         shares = np.exp(rows[:, -1] - numbers[at.AGE])
         if trial:
-            rows = np.vstack([rows, np.r_[*trial, np.ones(m), 0]])
+            rows = np.vstack([rows, np.r_[*trial, np.ones(m), 0, 0]])
             shares = np.r_[shares, 1e-12 if shares.size else 1]
-        weights = rows[:, n + m : -1] * shares[:, None]
+        weights = rows[:, n + m : -2] * shares[:, None]
         used = weights.any(axis=1)
         return Samples(rows[used, :n], rows[used, n : n + m], weights[used], shares[used])
 
@@ -98,30 +105,38 @@ class Auto(Recursion):
             return False
         raw, x = samples.inputs, self.estimate()
         residuals = replace(samples, inputs=self.scaled(raw)).residuals(self.model, x)
-        judge = Judge(
-            self._weighted(samples, state.outputs[at.PRECISION]), self.options.robust is not False
+        fitted = vector(state.factor, MASK).any()
+        # Nothing is lost by a refit while the buffer holds every sample.
+        lossless = forced or not fitted or numbers[at.KEPT] <= len(state.buffer)
+        judge = Judge(self._weighted(samples, state.outputs[at.PRECISION]), self._is_robust)
+        misfit = float(np.sum(judge.samples.weights * residuals**2))
+        expected = (count + 4 * np.sqrt(count)) * numbers[at.LEVEL]
+        if not misfit <= expected:
+            misfit = judge.misfit(residuals, judge.limits(residuals))
+        # Errors far below the expected ones may hide a lag, but an idle input cannot show it.
+        lively = (
+            np.ptp(raw.T.copy(), axis=1) >= (state.scaling[at.HIGH] - state.scaling[at.LOW]) / 3
         )
-        complete = numbers[at.KEPT] <= len(state.buffer) or not vector(state.factor, MASK).any()
-        misfit = judge.misfit(residuals, judge.limits(residuals))
-        if not (complete or forced) and misfit <= (count + 4 * np.sqrt(count)) * numbers[at.LEVEL]:
-            numbers[at.LEVEL] = min(numbers[at.LEVEL], 2 * misfit / count + 1e-12)
+        stale = misfit < expected / 6 and lively.all()
+        if not (lossless or stale or samples.is_sweeping) and misfit <= expected:
             return False
 
         scaling, start = self._rescaled(raw, x)
         relative = self._relative_precisions(samples, judge.trust(residuals), residuals)
         samples = replace(self._weighted(samples, relative), inputs=scaling(raw))
-        judge = Judge(samples, judge.robust)
+        judge = Judge(samples, self._is_robust)
         best = self._best(judge, start, residuals, relative)
         if best is None:
             return False
         limits = judge.limits(best.residuals)
         gain = judge.misfit(residuals, limits) - judge.misfit(best.residuals, limits)
         # A buffer's own fit gains about σ² a parameter by chance, which is no reason to forget.
-        if not (complete or forced or gain > (3 * self.size + 30) * best.refit.noise**2):
-            numbers[at.LEVEL] = misfit / count
+        chance = self.size + 5 * np.sqrt(2 * self.size) + 12
+        if not (lossless or gain > chance * best.refit.noise**2):
+            numbers[at.LEVEL] = max(misfit / count, 1e-6 * numbers[at.LEVEL])
             return False
         noise = 1.0 if self.options.noise is not None else best.refit.noise
-        restart(state, best, samples, relative, noise, self._free)
+        restart(self.model, state, best, samples, relative, noise, self._free)
         state.scaling[:2] = scaling.centre, 1 / scaling.spread
         return True
 
@@ -165,7 +180,11 @@ class Auto(Recursion):
         found = [] if start is None else contest.from_estimate(start, residuals)
         expected = numbers[at.LEVEL] * np.mean(relative / self.state.outputs[at.PRECISION])
         as_good = found and found[0].refit.noise ** 2 <= (1 + 4 / np.sqrt(count)) * expected
-        if not as_good or numbers[at.SAMPLES] >= numbers[at.NEXT_RESTART]:
+        if (
+            not as_good
+            or contest.wildness(found[0]) > 40
+            or numbers[at.SAMPLES] >= numbers[at.NEXT_RESTART]
+        ):
             numbers[at.NEXT_RESTART] = 2 * numbers[at.SAMPLES]
             found += contest.from_scratch()
         return contest.winner(found)
@@ -183,7 +202,7 @@ class Auto(Recursion):
         return Scaling(stored[0].copy(), 1 / stored[1])
 
     def scaled(self, inputs: Array) -> Array:
-        centre, inverse, _ = self.state.scaling
+        centre, inverse = self.state.scaling[:2]
         return np.asarray((inputs - centre) * inverse) if self._family else inputs
 
     def params(self) -> dict[str, Any]:
@@ -222,13 +241,14 @@ class Auto(Recursion):
         return 1 / np.maximum(sizes - damping, 1), directions.T * deviation
 
     def blind_directions(self) -> Array:
-        """Where a formula's information is no more than the damping."""
-        if self._family:
-            return np.zeros((0, self.size))
-        pivots, root = roots.information_root(self.state.factor)
-        root = np.sqrt(pivots)[:, None] * root
-        norms = np.linalg.norm(root, axis=0)
-        _, singular, right = np.linalg.svd(root / norms)
-        weak = right[singular < 3 * DAMPING]
-        dead = self._free & (vector(self.state.factor, MASK)[: self.size] == 0)
-        return np.vstack([np.where(np.abs(weak) < 1e-5, 0, weak) / norms, np.eye(self.size)[dead]])
+        """The changes of a formula's parameters that leave the buffer's predictions as they are."""
+        inputs, unknown = self._samples().inputs, np.eye(self.size)
+        if self._family or (self.prior is not None and isinstance(self.model, Family)):
+            return unknown[:0]
+        unknown = unknown[0 if self.prior is None else self.l :]
+        jacobian = self.model.evaluate(inputs, self.estimate(), "parameters")[1]
+        rows = np.nan_to_num(jacobian.reshape(-1, self.size), posinf=0, neginf=0) @ unknown.T
+        sizes = np.abs(rows).max(axis=0, initial=0)
+        sizes[sizes == 0] = 1
+        weak = scipy.linalg.null_space(np.linalg.qr(rows / sizes, mode="r"), DEPENDENT).T
+        return np.asarray(np.where(np.abs(weak) < 1e-6, 0, weak) / sizes @ unknown)

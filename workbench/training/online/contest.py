@@ -81,16 +81,14 @@ class Contest:
         scores = [
             self.judge.misfit(one.residuals, limits) / variance
             + one.refit.prior_cost
-            + self._wildness(one)
+            + self.wildness(one)
             for one in found
         ]
         return found[int(np.argmax(np.array(scores) <= np.nanmin(scores) + 0.5))]
 
-    def _wildness(self, candidate: Candidate) -> float:
-        """A charge for exploding just outside the samples, where a sweep will go next."""
+    def wildness(self, candidate: Candidate) -> float:
+        """A charge for exploding between the samples or just outside, where the stream goes next."""
         samples = self.judge.samples
-        edges = samples.inputs[np.r_[samples.inputs.argmin(axis=0), samples.inputs.argmax(axis=0)]]
-        beyond = edges + 0.4 * (edges - samples.inputs.mean(axis=0))
         middle, half = samples.spreads(candidate.trust)
-        away = (values(self.model, beyond, candidate.refit.solution.x) - middle) / half
-        return float(4 * np.log1p(np.nan_to_num(away / 3, nan=0).clip(-1e9, 1e9) ** 2).max())
+        away = (values(self.model, samples.probes(100), candidate.refit.solution.x) - middle) / half
+        return float(4 * np.log1p(np.nan_to_num(away / 3, nan=0).clip(-1e150, 1e150) ** 2).max())

@@ -2,7 +2,7 @@
 
 from workbench.codegen.jit import inlined
 from workbench.codegen.kernel import Array
-from workbench.codegen.lanes import LANES, load, store, total
+from workbench.codegen.lanes import LANES, load, pair_sums, store, total, totals_before
 from workbench.training.online.factor import (
     LIMITS,
     MORE_SCRATCH,
@@ -36,30 +36,34 @@ def absorb(factor: Array, weight: float) -> float:
     variances, row, gain = vector(factor, PIVOTS), vector(factor, ROW), vector(factor, SOLUTION)
     f, g, triangle = vector(factor, SCRATCH), vector(factor, MORE_SCRATCH), triangle_of(factor)
     end, zero = padded(size_of(factor)), 0.0 * load(variances, 0)
-    # f = c·U⁻¹, four columns at a time to keep the multipliers busy. It runs backwards so that
-    # the update below starts on what is still in the cache.
-    for j in range(end - 4, -1, -4):
-        start, length = column_origin(j), padded(j + 1)
-        f0 = f1 = f2 = f3 = zero
-        for k in range(0, length, LANES):
-            c = load(row, k)
-            f0 = f0 + c * load(triangle, start + k)
-            f1 = f1 + c * load(triangle, start + length + k)
-            f2 = f2 + c * load(triangle, start + 2 * length + k)
-            f3 = f3 + c * load(triangle, start + 3 * length + k)
-        out = f[j:]
-        out[0], out[1], out[2], out[3] = total(f0), total(f1), total(f2), total(f3)
-    variance = 1 / weight
-    for low in range(0, end, LANES):
-        d, pull, push = variances[low:], f[low:], g[low:]
-        for i in range(LANES):
-            push[i] = d[i] * pull[i]
-            grown = variance + pull[i] * push[i]
-            pull[i] *= weight
-            weight = 1 / grown
-            d[i] *= variance * weight
-            variance = grown
+    # f = c·U⁻¹. It runs backwards so that the update starts on what is still in the cache.
+    for low in range(end - LANES, -1, -LANES):
         corner, length = column_origin(low), low + LANES
+        f0 = f1 = f2 = f3 = f4 = f5 = f6 = f7 = zero
+        for k in range(0, length, LANES):
+            c, at = load(row, k), corner + k
+            f0 = f0 + c * load(triangle, at)
+            f1 = f1 + c * load(triangle, at + length)
+            f2 = f2 + c * load(triangle, at + 2 * length)
+            f3 = f3 + c * load(triangle, at + 3 * length)
+            f4 = f4 + c * load(triangle, at + 4 * length)
+            f5 = f5 + c * load(triangle, at + 5 * length)
+            f6 = f6 + c * load(triangle, at + 6 * length)
+            f7 = f7 + c * load(triangle, at + 7 * length)
+        left = pair_sums(pair_sums(f0, f1), pair_sums(f2, f3))
+        store(f, low, pair_sums(left, pair_sums(pair_sums(f4, f5), pair_sums(f6, f7))))
+    variance = 1 / weight  # of the error, as each column adds its part
+    for low in range(0, end, LANES):
+        d, along = load(variances, low), load(f, low)
+        parts = along * (d * along)
+        before = variance + totals_before(parts)
+        store(g, low, d * along)
+        store(f, low, along / before)
+        store(variances, low, d * (before / (before + parts)))
+        variance += total(parts)
+    for low in range(0, end, LANES):
+        corner, length = column_origin(low), low + LANES
+        pull, push = f[low:], g[low:]
         store(gain, low, zero)
         for k in range(0, length, LANES):
             so_far = load(gain, k)
@@ -68,4 +72,4 @@ def absorb(factor: Array, weight: float) -> float:
                 store(triangle, corner + i * length + k, u - pull[i] * so_far)
                 so_far = so_far + push[i] * u
             store(gain, k, so_far)
-    return weight
+    return 1 / variance

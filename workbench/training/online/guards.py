@@ -8,10 +8,16 @@ from workbench.codegen.lanes import LANES, load, total
 from workbench.training.online.state import (
     AGE,
     ALARM,
+    CENTRE,
     ERROR,
+    HIGH,
+    INVERSE_SPREAD,
+    LOW,
+    SCALED,
     KEPT,
     RANDOM,
     RECENT,
+    SAMPLES,
     SLIDING,
     WEIGHT,
 )
@@ -19,6 +25,7 @@ from workbench.training.online.state import (
 # Gaussian noise never reaches this many standard deviations, so it is fitted by least squares.
 GATE = 6.0
 _RECENT_SAMPLES = 24
+_WIDENING = 0.02
 
 
 @inlined
@@ -33,13 +40,28 @@ def discount_outliers(outputs: Array, gate: float) -> bool:
         limit = gate * outputs[RECENT, i]
         if square > limit:
             outputs[WEIGHT, i] *= limit / square
-            square = limit
         if outputs[WEIGHT, i] > 0:
             # The floor keeps the gate from closing for good on an exact, idle stream.
-            recent = outputs[RECENT, i] + (square - outputs[RECENT, i]) / _RECENT_SAMPLES
+            recent = (
+                outputs[RECENT, i] + (min(square, limit / 4) - outputs[RECENT, i]) / _RECENT_SAMPLES
+            )
             outputs[RECENT, i] = max(recent, outputs[ALARM, i] / 300)
         alarming |= outputs[RECENT, i] > outputs[ALARM, i]
     return alarming
+
+
+@inlined
+def scale_inputs(scaling: Array, z: Array) -> bool:
+    """Write the scaled sample. Returns whether it widens the inputs' range noticeably."""
+    widens = False
+    for j in range(len(z)):
+        scaling[SCALED, j] = (z[j] - scaling[CENTRE, j]) * scaling[INVERSE_SPREAD, j]
+        low, high = scaling[LOW, j], scaling[HIGH, j]
+        if not low <= z[j] <= high:
+            margin, widens = _WIDENING * max(high - low, 0.0), True
+            scaling[LOW, j] = z[j] - margin if z[j] < low else low
+            scaling[HIGH, j] = z[j] + margin if z[j] > high else high
+    return widens
 
 
 @inlined
@@ -69,4 +91,4 @@ def remember(buffer: Array, numbers: Array, z: Array, y: Array, weights: Array) 
             buffer[slot, j] = z[j]
         for i in range(m):
             buffer[slot, n + i], buffer[slot, n + m + i] = y[i], weights[i] if len(weights) else 1.0
-        buffer[slot, n + 2 * m] = numbers[AGE]
+        buffer[slot, n + 2 * m], buffer[slot, n + 2 * m + 1] = numbers[SAMPLES], numbers[AGE]

@@ -1,9 +1,14 @@
 """Which of a buffer's samples are wild."""
 
+from functools import cached_property
+
 import numpy as np
+from scipy.ndimage import median_filter
 
 from workbench.codegen.kernel import Array
 from workbench.training.online.refit import Samples
+
+_RUN = 15
 
 
 def _bulk(sizes: Array, samples: Samples) -> Array:
@@ -19,19 +24,36 @@ class Judge:
 
     def __init__(self, samples: Samples, robust: bool) -> None:
         self.samples, self.robust = samples, robust
-        self._roots = np.sqrt(samples.weights / samples.shares[:, None])
-        self.from_median = samples.outputs - np.median(samples.outputs, axis=0)
-        # An error within a quarter of the outputs' spread cannot wreck a fit.
-        self._harmless = _bulk(self._sizes(self.from_median), samples) / 4
+
+    @cached_property
+    def _roots(self) -> Array:
+        return np.asarray(np.sqrt(self.samples.weights / self.samples.shares[:, None]))
+
+    @cached_property
+    def from_median(self) -> Array:
+        """The residuals of a constant."""
+        return np.asarray(self.samples.outputs - np.median(self.samples.outputs, axis=0))
+
+    @cached_property
+    def _harmless(self) -> Array:
+        """An error within a quarter of the outputs' spread cannot wreck a fit."""
+        return _bulk(self._sizes(self.from_median), self.samples) / 4
 
     def _sizes(self, residuals: Array) -> Array:
         return np.where(self._roots > 0, np.abs(residuals) * self._roots, 0.0)
 
     def limits(self, residuals: Array) -> Array:
-        """For each output, the size from which a residual is wild: 8σ, for Gaussian noise."""
+        """The size from which each residual is wild: 8σ for Gaussian noise, and more in a run.
+
+        Large residuals that arrive together are a change or a feature, not outliers.
+        """
         if not self.robust:
-            return np.full(residuals.shape[1], np.inf)
-        limits = np.maximum(6.2 * _bulk(self._sizes(residuals), self.samples), self._harmless)
+            return np.full(residuals.shape, np.inf)
+        sizes = self._sizes(residuals)
+        limits = np.maximum(6.2 * _bulk(sizes, self.samples), self._harmless) + np.zeros_like(sizes)
+        if (sizes > limits).any():
+            nearby = [median_filter(column, _RUN, mode="mirror") for column in sizes.T]
+            limits = np.maximum(limits, 3 * np.transpose(nearby))
         return np.where(limits > 0, limits, np.inf)
 
     def trust(self, residuals: Array) -> Array:

@@ -9,19 +9,20 @@ from workbench.models.family import Family
 from workbench.models.model import Model
 from workbench.models.priors import Prior
 from workbench.training.batch.descent import Penalty, Solution
-from workbench.training.batch.ridge import fit_ridge
+from workbench.training.batch.guesses import guesses
+from workbench.training.batch.ridge import LEAST_NOISE, fit_ridge
 from workbench.training.batch.search import candidates
 from workbench.training.batch.solver import Problem, values
 from workbench.training.online.roots import factorise
 
-_STEPS = 20
+_STEPS, _GUESSES = 20, 12
 # Stands for the spread of outputs that have all been zero, so that any unit will exceed it.
 _NOTHING = 1e-60
 
 
 @dataclass(frozen=True)
 class Samples:
-    """A buffer's contents. `shares` are their weights from forgetting, and `weights` include them."""
+    """A buffer's samples, oldest first. `weights` include the `shares` that forgetting leaves."""
 
     inputs: Array
     outputs: Array
@@ -32,6 +33,22 @@ class Samples:
     def count(self) -> float:
         """The number of observations, discounted by age."""
         return float(self.shares @ (self.weights > 0).sum(axis=1))
+
+    @property
+    def is_sweeping(self) -> bool:
+        """Whether some input's later half lies well apart from its earlier half."""
+        early, late = (np.array(half.T, order="C") for half in np.array_split(self.inputs[::8], 2))
+        if late.shape[1] < 8:
+            return False
+        return bool((np.abs(late.mean(1) - early.mean(1)) > early.std(1) + late.std(1)).any())
+
+    def probes(self, count: int = 2) -> Array:
+        """`count` points along each input, from a little below the samples to a little above."""
+        inputs = self.inputs
+        low, high = inputs[inputs.argmin(axis=0)], inputs[inputs.argmax(axis=0)]
+        beyond = 0.2 + 5 / len(inputs)
+        along = np.linspace(-beyond, 1 + beyond, count)[:, None, None]
+        return np.asarray(low + along * (high - low)).reshape(-1, inputs.shape[1])
 
     def residuals(self, model: Model, x: Array) -> Array:
         """Outputs minus model; infinite outside its domain."""
@@ -64,31 +81,34 @@ def refit_family(
     model: Family, samples: Samples, trust: Array, start: Array | None, layout: tuple[Array, Array]
 ) -> Refit:
     """A ridge fit on scaled inputs, around the `layout` of β."""
-    centre, deviation, halves = _linear_prior(model, samples, trust)
+    centre, deviation, middles, halves = _linear_prior(model, samples, trust)
+    shift = np.r_[np.zeros_like(layout[0]), centre]
     prior = Penalty(np.r_[layout[0], centre], 1 / np.r_[layout[1], deviation])
     # The ridge's noise level is relative to outputs of about ±1.
     unit = np.sqrt(np.mean(samples.weights * halves**2) / samples.shares.mean())
     found = fit_ridge(
         model,
         samples.inputs,
-        samples.outputs,
-        prior,
+        samples.outputs - middles,
+        replace(prior, centre=prior.centre - shift),
         weights=samples.weights * trust / unit**2,
-        start=start,
+        start=None if start is None else start - shift,
+        # Few samples can be fitted exactly, which says nothing about the noise.
+        least_noise=max(LEAST_NOISE, 0.02 * min(1, len(prior.centre) / (2 * samples.count)) ** 4),
         count=samples.count,
-        max_steps=_STEPS if start is None else _STEPS // 2,
+        max_steps=max(_STEPS, 1500 // len(shift)) // (1 if start is None else 2),
         precision=0.3,
     )
-    solution = replace(found.solution, columns=found.solution.columns * unit)
-    return Refit(solution, found.noise * unit, found.effective_parameters, prior(found.x), prior)
+    solution = replace(found.solution, x=found.x + shift, columns=found.solution.columns * unit)
+    return Refit(solution, found.noise * unit, found.effective_parameters, prior(solution.x), prior)
 
 
-def _linear_prior(model: Family, samples: Samples, trust: Array) -> tuple[Array, Array, Array]:
-    """α's centre and deviation, which suit the outputs' range, and half that range."""
+def _linear_prior(model: Family, samples: Samples, trust: Array) -> tuple[Array, ...]:
+    """α's centre and deviation, which suit the outputs' range, and that range's middle and half."""
     constant = model.constant_output
     middle, half = samples.spreads(trust, centred=constant.any())
     each = len(constant) // len(half)
-    return constant * middle.repeat(each), half.repeat(each), half
+    return constant * middle.repeat(each), half.repeat(each), middle, half
 
 
 def refit_formula(
@@ -114,9 +134,20 @@ def refit_formula(
         freedom = samples.count - size
         return float(max(np.sqrt(rss / freedom), least) if freedom >= 2 else spread)
 
+    if prior is None and samples.count < size + 2 and model.nonlinear:
+        # A descent would only interpolate, wildly. Until then, β is a plausible guess.
+        l, rng = len(model.nonlinear), np.random.default_rng(seed)
+        if start is None:
+            shapes = guesses(problem, np.full(l, np.nan), samples.outputs, _GUESSES, rng)
+        else:
+            shapes = start[None, :l]
+        starts = [np.r_[shape, np.zeros(size - l)] for shape in shapes]
+        return [Refit(problem.minimise(x, -1), spread, size) for x in starts]
     if prior is None:
         starts = [start] if start is not None else candidates(problem, effort=effort, seed=seed)
         solutions = [problem.minimise(x, *limits) for x in starts[:4]]
+        if start is not None and samples.count < 30 * size:  # in case the descent runs wild
+            solutions.append(problem.minimise(start, -1))
         return [Refit(solution, noise_of(solution.rss), size) for solution in solutions]
 
     penalty, bounds = _given_prior(model, samples, trust, prior)
@@ -149,7 +180,7 @@ def _given_prior(
     pivots, upper = factorise(prior.covariance[np.ix_(free, free)])
     root[np.ix_(free, free)] = np.sqrt(pivots)[:, None] * upper
     if isinstance(model, Family):  # like units are nearly dependent, and need a ridge
-        centre[l:], deviation, _ = _linear_prior(model, samples, trust)
+        centre[l:], deviation, *_ = _linear_prior(model, samples, trust)
         root[l:, l:] = np.diag(0.1 / deviation)
     held = np.r_[np.diag(prior.covariance) == 0, np.zeros(size - l, bool)]
     bounds = np.where(held, centre, -np.inf), np.where(held, centre, np.inf)

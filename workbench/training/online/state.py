@@ -19,6 +19,8 @@ KEPT, RANDOM, NEXT_ALARM, LAST_ALARM, NEXT_RESTART, LEVEL, REFIT_AGE, FITTED = r
 JOINT, SEPARATE, GRADIENT, LINEAR = range(4)
 # Rows of `outputs`, which has a column for each output.
 VALUE, ERROR, WEIGHT, PRECISION, RSS, RECENT, ALARM = range(7)
+# Rows of `scaling`, which has a column for each input.
+CENTRE, INVERSE_SPREAD, SCALED, LOW, HIGH = range(5)
 HISTORY_LENGTH = 256
 
 
@@ -35,9 +37,9 @@ class State(NamedTuple):
     extra: (
         Array  # LINEAR: (β̄, 0), then the columns' squared norms. GUARDED: 1/reach, then β's layout.
     )
-    scaling: Array  # GUARDED: the inputs' centres, reciprocal spreads, and one scaled sample
+    scaling: Array
     history: Array  # rows of (samples, squared errors since the last row, x, centres, 1/spreads)
-    buffer: Array  # GUARDED: rows of (z, y, weights, AGE)
+    buffer: Array  # GUARDED: rows of (z, y, weights, SAMPLES, AGE)
 
 
 class Memory:
@@ -110,7 +112,7 @@ def new_state(form: int, x: Array, inputs: int, precisions: Array, factors: list
         factor=factors[0],
         beta_factor=factors[-1] if len(factors) > 1 else np.zeros(0),
         extra=np.r_[x, np.zeros(2 * room - n)] if form == LINEAR else np.zeros(room),
-        scaling=np.array([np.zeros(inputs), np.ones(inputs), np.zeros(inputs)]),
+        scaling=np.outer([0, 1, 0, np.inf, -np.inf], np.ones(inputs)),
         history=np.zeros((HISTORY_LENGTH, 2 + n + 2 * inputs)),
-        buffer=np.zeros((0, inputs + 2 * m + 1)),
+        buffer=np.zeros((0, inputs + 2 * m + 2)),
     )

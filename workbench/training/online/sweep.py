@@ -14,7 +14,7 @@ from workbench.training.online.factor import (
     size_of,
     vector,
 )
-from workbench.training.online.guards import discount_outliers, remember, shortening
+from workbench.training.online.guards import discount_outliers, remember, scale_inputs, shortening
 from workbench.training.online.information import back_substitute
 from workbench.training.online.state import (
     AGE,
@@ -24,7 +24,9 @@ from workbench.training.online.state import (
     GUARDED,
     HISTORY_ROWS,
     HISTORY_STRIDE,
+    KEPT,
     LINEAR,
+    SCALED,
     NEXT_ALARM,
     NEXT_EVENT,
     NEXT_RECORD,
@@ -69,9 +71,10 @@ def online_sweep(
     for t in range(start, stop):
         sample = z[t]
         if guarded:
-            for j in range(len(sample)):
-                scaling[2, j] = (sample[j] - scaling[0, j]) * scaling[1, j]
-            sample = scaling[2]
+            # In new territory the recursion may bend what it learnt before, with no error to show.
+            if scale_inputs(scaling, sample) and numbers[KEPT] > len(buffer):
+                numbers[NEXT_EVENT] = numbers[NEXT_ALARM]
+            sample = scaling[SCALED]
         evaluate(
             kernel, 1, sample, extra if form == LINEAR else x, outputs[VALUE], jacobian, room, 1
         )

@@ -24,8 +24,8 @@ from workbench.training.online.view import TrainerView
 from workbench.training.state_file import read_state, write_state
 
 _GUARD_DIGITS = 10
-# Multiplications between two chances to interrupt: some hundredths of a second.
-_WORK_AT_A_TIME = 200_000_000
+# Multiplications between two chances to interrupt: about a tenth of a second.
+_WORK_AT_A_TIME = 1_500_000_000
 
 
 class Trainer(TrainerView):
@@ -126,7 +126,7 @@ class Trainer(TrainerView):
                 recursion.run(inputs, outputs, shares, errors, 0, 1, self._forgetting)
                 self._epoch_is_open = True
             else:
-                self._run_epochs(inputs, outputs, shares, errors, whole=epochs is not None)
+                self._run_epochs(inputs, outputs, shares, errors, epochs is not None, before)
         except KeyboardInterrupt:
             if len(errors) == 1:
                 recursion.memory.restore(before)
@@ -139,13 +139,15 @@ class Trainer(TrainerView):
         self._repeats += len(errors) - count
         return errors[:, 0] if outputs.shape[1] == 1 else errors
 
-    def _run_epochs(self, z: Array, y: Array, weights: Array, errors: Array, whole: bool) -> None:
+    def _run_epochs(
+        self, z: Array, y: Array, weights: Array, errors: Array, whole: bool, before: list[Array]
+    ) -> None:
         recursion, count, epoch = self._recursion, len(z), self.epoch
         first = epoch + (whole and self._epoch_is_open)
         passes = len(errors) // count
         for later in range(first, first + passes + whole):  # refuse a schedule before it starts
             self._options.forgetting_at(later)
-        work = y.shape[1] * (recursion.size + 30) ** 2 * (1 if recursion.is_compiled else 3000)
+        work = y.shape[1] * (recursion.size + 30) ** 2 * (1 if recursion.is_compiled else 10_000)
         stride = max(_WORK_AT_A_TIME // work, 1)
         bar = _progress_bar(len(errors)) if len(errors) > stride else None
         was_open = self._epoch_is_open
@@ -156,7 +158,7 @@ class Trainer(TrainerView):
                 own, self._epoch_is_open = errors[done * count : (done + 1) * count], True
                 for start in range(0, count, stride):
                     stop = min(start + stride, count)
-                    snapshot = recursion.memory.snapshot(logs_too=True)
+                    snapshot = recursion.memory.snapshot(True) if done or start else before
                     try:
                         recursion.run(z, y, weights, own, start, stop, self._forgetting)
                     except KeyboardInterrupt:  # perhaps in the middle of a sample

@@ -1,16 +1,10 @@
-"""Write the mathematics once, in SymPy; derive it, run it, check it and typeset it."""
+"""Write the mathematics once, in SymPy; derive it, run it, check it and typeset it.
 
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+The public names are listed in `__init__.pyi`. Each is imported on first use.
+"""
 
-_PARTS = ("arithmetic", "symbolic", "typeset", "models", "claims", "jitter", "training")
+import lazy_loader
 
-
-def __getattr__(name: str) -> Any:
-    if name.endswith("Error"):
-        return getattr(import_module("workbench.errors"), name)
-    for part in _PARTS:
-        if f'"{name}"' in (Path(__file__).parent / part / "__init__.py").read_text():
-            return getattr(import_module(f"workbench.{part}"), name)
-    raise AttributeError(name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# A star import must not need the extra that this one name does.
+__all__.remove("Regressor")

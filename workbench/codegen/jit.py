@@ -36,7 +36,7 @@ def inlined(function: Function) -> Function:
 
 
 def view(function: Function) -> Function:
-    """Like `inlined`, for a function that returns part of an array: it is pasted into its caller."""
+    """Like `inlined`, for a function that returns part of an array. Callers get its body."""
     # Numba looks for these two attributes, which its own functions have, before it infers types.
     vars(function).update(targetoptions={"inline": "always"}, py_func=function)
     return jitable(function)

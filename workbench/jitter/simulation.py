@@ -20,7 +20,9 @@ def simulate(design: Design, lags: Array, options: Options) -> Simulation:
     plan, basis = make_plan(design, activation, lags, options)
     seeds = np.random.SeedSequence(options.seed).spawn(options.replicas)
     # The loops release the interpreter lock, so threads suffice unless the user says otherwise.
-    parallel = joblib.Parallel(n_jobs=options.workers, prefer="threads")
+    # Given that preference, joblib would pass over a configured number of workers.
+    workers = options.workers or joblib.effective_n_jobs(None)
+    parallel = joblib.Parallel(n_jobs=workers, prefer="threads")
     tallies: list[Tally] = parallel(joblib.delayed(run_replica)(plan, seed) for seed in seeds)
     for replica, tally in enumerate(tallies):
         if tally.failure:

@@ -67,7 +67,7 @@ class Family(Model):
         """A centre and standard deviations for β that suit these scaled inputs."""
 
     def prior(self, z: Any, *, seed: int = 0) -> Prior:
-        """A prior for β, in the units of the sample inputs `z`, that spreads the units over them."""
+        """A prior for β that spreads the units over the sample inputs `z`, in their units."""
         inputs = self.input_columns.read(z)
         scaling = self._prior_scaling(inputs.min(axis=0), inputs.max(axis=0))
         mean, deviation = self.layout(scaling(inputs), np.random.default_rng(seed))
@@ -116,7 +116,7 @@ def spread_out(scaled: Array, count: int, rng: np.random.Generator) -> Array:
     if len(samples) < 2 * count:
         return rng.uniform(-1, 1, (count, scaled.shape[1]))
     if scaled.shape[1] == 1:
-        return np.quantile(samples, (np.arange(count) + 0.5) / count)[:, None]
+        return np.reshape(np.quantile(samples, (np.arange(count) + 0.5) / count), (-1, 1))
     chosen = [samples[rng.integers(len(samples))]]
     distance = np.full(len(samples), np.inf)
     while len(chosen) < count:  # k-means++ seeding

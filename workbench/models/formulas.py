@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -20,7 +20,7 @@ from workbench.models.separability import Separability, natural_order
 from workbench.symbolic.parser import formula_text, parse_equation, symbol
 
 MAX_PARAMETERS = 500
-Names = str | sp.Symbol | Sequence[str | sp.Symbol]
+Names: TypeAlias = str | sp.Symbol | Sequence[str | sp.Symbol]
 
 
 def formula(
@@ -208,7 +208,7 @@ def _code(
     loads = [(safe[name], z[first_input + j]) for j, name in enumerate(inputs)]
     loads += [(safe[name], x[j]) for j, name in enumerate(parameters)]
     variables = {"nothing": (), "parameters": parameters, "inputs": inputs}[derivative]
-    stores = []
+    stores: list[tuple[sp.Expr, sp.Expr]] = []
     for i, expression in enumerate(expressions):
         forms = finite_forms(expression, [symbol(name) for name in variables])
         targets = [

@@ -113,7 +113,7 @@ class Sugeno(Family):
 
     @property
     def constant_output(self) -> Array:
-        return np.r_[np.zeros(len(self.linear) - self.rule_count), np.ones(self.rule_count)]
+        return np.repeat([0.0, 1.0], [len(self.linear) - self.rule_count, self.rule_count])
 
     def kernel(self, derivative: Derivative = "parameters", precise: bool = False) -> Kernel:
         sets = len(self.set_inputs)

@@ -1,7 +1,9 @@
 """A fuzzy set's formula, and how its parameters follow when the set is moved or stretched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -86,7 +88,7 @@ class Membership:
 
 
 @cache
-def _with_slopes(membership: Membership) -> object:
+def _with_slopes(membership: Membership) -> Callable[..., Any]:
     variables = [Z, *map(symbol, membership.parameters)]
     return scalar_function(variables, membership.expression, variables)
 

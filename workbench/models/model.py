@@ -150,10 +150,10 @@ class Model(Typeset, ABC):
             )  # compiled code can't tell
         value = np.empty((len(inputs), len(self.outputs)), inputs.dtype)
         jacobian = np.empty((*value.shape, columns), inputs.dtype)
-        flat = [np.require(a, inputs.dtype, "CW").reshape(-1) for a in (inputs, x, value, jacobian)]
+        z, x = (np.require(a, inputs.dtype, ["C", "W"]) for a in (inputs, x))
         run = _evaluate_model if precise else compiled(_evaluate_model)
         with np.errstate(all="ignore"):
-            run(self.kernel(derivative, precise), len(inputs), *flat, columns)
+            run(self.kernel(derivative, precise), len(inputs), z, x, value, jacobian, columns)
         return value, jacobian
 
     def vector(self, params: Any, precise: bool = False, allow_complex: bool = False) -> Array:

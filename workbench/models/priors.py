@@ -71,7 +71,7 @@ def _matrix(covariance: Array, size: int) -> Array:
 
 
 def prior_for(model: Model, prior: Any) -> Prior:
-    """A `Prior`, or a mapping of each nonlinear parameter to (mean, sd), checked against `model`."""
+    """A `Prior`, or {name: (mean, sd)} for the nonlinear parameters, checked against `model`."""
     if isinstance(prior, Mapping):
         prior = _by_name(model, {str(name): pair for name, pair in prior.items()})
     if not isinstance(prior, Prior):

@@ -77,7 +77,7 @@ class Columns:
                 f"{self.what} has shape {array.shape}, but the model needs {width} column(s), "
                 f"{_listed(self.names)}, with one sample a row.{' Transpose it.' * turned}"
             )
-        return np.require(array, requirements="CWE")
+        return np.require(array, requirements=["C", "W", "E"])
 
     def _labels(self, data: Any) -> list[str] | None:
         keys = self._keys(data)

@@ -37,7 +37,7 @@ class Separability:
             for first, second in combinations(map(self._names, part.args), 2):
                 for pair in map(frozenset, product(first, second)):
                     if len(pair) == 1:
-                        self.inside.setdefault(*pair, part)
+                        self.inside.setdefault(min(pair), part)
                     self.products.setdefault(pair, part)
         if part.is_Add or part.is_Mul or isinstance(part, sp.re | sp.im):
             for argument in part.args:

@@ -4,6 +4,7 @@ import math
 from functools import cache
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from workbench.codegen.functions import scalar_function
@@ -47,7 +48,7 @@ def sugeno_code(
     pull_of = scalar_function([SHARE, CONSEQUENT, OUTPUT], pull_of_a_rule(), precise=precise)
     exp = scalar_function([Z], sp.exp(Z), precise=precise)
     # A set that is zero here ranks by distance from its place, so that the nearest rule answers.
-    places = [] if membership.motion is None else membership.motion[0].nonzero()[0]
+    places = np.flatnonzero(0 if membership.motion is None else membership.motion[0])
     place = sum(parameters[i] for i in places) / max(len(places), sp.S.One)
     distance = sp.Abs(Z - place) / sp.Abs(symbol("s") if "s" in membership.parameters else 1)
     silence = _SILENT * (1 + distance)

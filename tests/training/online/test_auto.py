@@ -203,3 +203,11 @@ def test_parameters_that_cannot_be_told_apart_have_no_finite_error():
     stderr = trained(wb.formula("a*exp(-k*x + d)"), x, y).stderr
     assert stderr["a"] == stderr["d"] == np.inf
     assert stderr["k"] < 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_of_equivalent_solutions_it_reports_the_batch_fits(seed):
+    model, rng = wb.formula("exp(-k*t)*(a*cos(w*t) + b*sin(w*t)) + c"), np.random.default_rng(seed)
+    t = rng.uniform(0, 10, 400)
+    y = model.predict(t, [0.2, 3, 1, 2, 5]) + 0.05 * rng.normal(size=400)
+    assert trained(model, t, y, seed=seed).params == pytest.approx(wb.fit(model, t, y).params, 0.01)

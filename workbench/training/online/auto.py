@@ -57,7 +57,7 @@ class Auto(Recursion):
         beta = np.ones(self.l) if self.prior is None else self.prior.mean
         if self._family:
             beta = self._family.layout(np.zeros((1, len(self.model.inputs))), self._rng(0))[0]
-        return np.r_[beta, np.zeros(self.size - self.l)]
+        return np.pad(beta, (0, self.size - self.l))
 
     def _rng(self, time: float) -> np.random.Generator:
         return np.random.default_rng([self.options.seed, int(time)])
@@ -187,7 +187,8 @@ class Auto(Recursion):
         ):
             numbers[at.NEXT_RESTART] = 2 * numbers[at.SAMPLES]
             found += contest.from_scratch()
-        return contest.winner(found)
+        best = contest.winner(found)
+        return best and contest.tidied(best)
 
     @property
     def _free(self) -> Array:

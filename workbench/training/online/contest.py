@@ -8,7 +8,8 @@ from workbench.codegen.kernel import Array
 from workbench.models.family import Family
 from workbench.models.model import Model
 from workbench.models.priors import Prior
-from workbench.training.batch.solver import values
+from workbench.training.batch.solver import Problem, values
+from workbench.training.batch.symmetry import preferred_twin
 from workbench.training.online.outliers import Judge
 from workbench.training.online.refit import Refit, refit_family, refit_formula
 
@@ -86,8 +87,17 @@ class Contest:
         ]
         return found[int(np.argmax(np.array(scores) <= np.nanmin(scores) + 0.5))]
 
+    def tidied(self, best: Candidate) -> Candidate:
+        """The equivalent signs and order of like terms that a batch fit would report."""
+        samples, x = self.judge.samples, best.refit.solution.x
+        if isinstance(self.model, Family) or self.prior is not None or samples.count < 2 * len(x):
+            return best
+        problem = Problem(self.model, samples.inputs, samples.outputs, samples.weights * best.trust)
+        twin = preferred_twin(problem, x, np.full(len(x), np.nan))
+        return best if twin is x else [*self._fits(best.trust, twin, None, again=0), best][0]
+
     def wildness(self, candidate: Candidate) -> float:
-        """A charge for exploding between the samples or just outside, where the stream goes next."""
+        """A charge for exploding between the samples, or just outside where a sweep goes next."""
         samples = self.judge.samples
         middle, half = samples.spreads(candidate.trust)
         away = (values(self.model, samples.probes(100), candidate.refit.solution.x) - middle) / half

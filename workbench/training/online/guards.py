@@ -12,12 +12,12 @@ from workbench.training.online.state import (
     ERROR,
     HIGH,
     INVERSE_SPREAD,
-    LOW,
-    SCALED,
     KEPT,
+    LOW,
     RANDOM,
     RECENT,
     SAMPLES,
+    SCALED,
     SLIDING,
     WEIGHT,
 )
@@ -72,7 +72,7 @@ def shortening(step: Array, inverse_reach: Array) -> float:
         relative = load(step, k) * load(inverse_reach, k)
         squares = squares + relative * relative
     length = total(squares)
-    return 1.0 if length <= 1 else 1 / math.sqrt(length) + 0 * length  # type: ignore[no-any-return]
+    return 1.0 if length <= 1 else 1 / math.sqrt(length) + 0 * length
 
 
 @inlined

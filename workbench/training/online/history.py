@@ -20,7 +20,7 @@ _MOST_PANELS = 4
 
 @dataclass(frozen=True)
 class History:
-    """At each of `samples`: the RMS error of the predictions since the entry before, and `params`."""
+    """At each of `samples`: the predictions' RMS error since the entry before, and `params`."""
 
     samples: Array
     rmse: Array

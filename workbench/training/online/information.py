@@ -79,7 +79,7 @@ def back_substitute(factor: Array, restart: bool) -> None:
 
 @inlined
 def into_basis(factor: Array, values: Array, tolerance: float) -> None:
-    """Replace `values` by coordinates in B, which grows if more than `tolerance` of them is left."""
+    """Replace `values` by coordinates in B, which grows if over `tolerance` of them is left."""
     basis, spare = basis_of(factor)
     rank, r, width = int(factor[RANK]), int(factor[DIFFUSE]), len(spare)
     for k in range(r):

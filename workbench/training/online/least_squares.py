@@ -15,7 +15,7 @@ _TRUSTED_PIVOT = 1e-10
 
 
 class LeastSquares(NamedTuple):
-    """α of least norm, the rank of W, and W⁺ = rootᵀ·diag(variances)·root, whose null space is `null`."""
+    """α of least norm; W's rank, W⁺ = rootᵀ·diag(variances)·root, and W's null space."""
 
     alpha: Array
     rank: int

@@ -16,7 +16,7 @@ def _bulk(sizes: Array, samples: Samples) -> Array:
     sizes = np.where(samples.weights > 0, sizes, 0.0)
     counts = (samples.weights > 0).sum(axis=0)
     places = len(sizes) - 1 - np.maximum(counts - 1, 0) // 5
-    return np.sort(sizes, axis=0)[places, np.arange(sizes.shape[1])]
+    return np.take_along_axis(np.sort(sizes, axis=0), places[None], axis=0)
 
 
 class Judge:

@@ -106,7 +106,7 @@ def refit_family(
 def _linear_prior(model: Family, samples: Samples, trust: Array) -> tuple[Array, ...]:
     """α's centre and deviation, which suit the outputs' range, and that range's middle and half."""
     constant = model.constant_output
-    middle, half = samples.spreads(trust, centred=constant.any())
+    middle, half = samples.spreads(trust, centred=bool(constant.any()))
     each = len(constant) // len(half)
     return constant * middle.repeat(each), half.repeat(each), middle, half
 

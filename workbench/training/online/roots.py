@@ -137,7 +137,7 @@ def gram(pivots: Array, root: Array) -> Array:
 
 
 def settle_if_safe(factor: Array) -> None:
-    """Switch a float64 factor to the covariance form, if its rank is full and M well conditioned."""
+    """Switch a float64 factor to the covariance form, if M is invertible and well conditioned."""
     if factor[SETTLED] or factor[RANK] < factor[DIFFUSE] or not size_of(factor):
         return
     pivots, root = information_root(factor)

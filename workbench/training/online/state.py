@@ -53,7 +53,7 @@ class Memory:
         for part, end in zip(working, ends, strict=True):
             views.append(self.flat[end - padded(part.size) :][: part.size].reshape(part.shape))
             views[-1][...] = part * mp.mpf(1) if precise and part.dtype != object else part
-        self.state = State(*views, history.astype(self.flat.dtype), buffer.copy())
+        self.state = State._make([*views, history.astype(self.flat.dtype), buffer.copy()])
 
     def load(self, saved: State) -> None:
         """Take on a state from a file, which compiled code will trust."""

@@ -89,7 +89,7 @@ class Trainer(TrainerView):
 
     def _precision(self) -> AbstractContextManager[Any]:
         digits = self._options.digits
-        return nullcontext() if digits is None else mp.workdps(digits + _GUARD_DIGITS)  # type: ignore[no-any-return]
+        return nullcontext() if digits is None else mp.workdps(digits + _GUARD_DIGITS)
 
     def _begin_epoch(self, epoch: int) -> None:
         with self._precision():

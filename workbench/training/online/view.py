@@ -85,7 +85,7 @@ class TrainerView(Typeset):
 
     @property
     def S(self) -> Array:
-        """M_ββ⁻¹, eq. (18). For a family under "auto", S, V, W and the gain are for scaled inputs."""
+        """M_ββ⁻¹, eq. (18). Under "auto", a family's S, V, W and gain are for scaled inputs."""
         return self._block(0)
 
     @property
@@ -123,7 +123,7 @@ class TrainerView(Typeset):
 
     @property
     def covariance(self) -> Array:
-        """The covariance of (β, α). A parameter that the samples do not determine has infinite variance."""
+        """The covariance of (β, α). The variance of an undetermined parameter is infinite."""
         found = self._uncertainty()
         covariance = self._recursion.to_user(found.covariance)
         unknown = np.flatnonzero(found.undetermined)

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from workbench.codegen.kernel import Array
 from workbench.errors import ModelError
 from workbench.models.family import Family, Scaling
 from workbench.models.fuzzy import Sugeno
-from workbench.models.networks import Network, RadialBasisNetwork
+from workbench.models.networks import Network, Perceptron, RadialBasisNetwork
 from workbench.training.batch.descent import Penalty
 from workbench.training.batch.least_squares import UNFINISHED
 from workbench.training.batch.record import Record
@@ -23,9 +24,9 @@ from workbench.training.batch.solver import Problem
 from workbench.training.batch.task import Data, Options
 from workbench.training.batch.uncertainty import spread_of
 
-_WORK = 2.5e11  # multiplications that each stage of a fit may spend, roughly
+_WORK = 2e11  # multiplications that each stage of a fit may spend, roughly
 _ROWS_A_PARAMETER = 30  # in the first stage
-_PRECISION = 0.01  # in χ²: the parameters are then a tenth of a standard error from the minimum
+_PRECISION = 0.1  # in χ²: no parameter is then a third of a standard error from the minimum
 
 
 def fit_family(model: Family, data: Data, options: Options, effort: float, seed: int) -> Record:
@@ -120,9 +121,36 @@ def _staged(
     """Most steps are taken on a sample of the rows, where they are cheap."""
     count, rows = len(problem.inputs), max(_ROWS_A_PARAMETER * len(priors[0].centre), 4000)
     first = problem if count < 2 * rows else problem.rows(rng.choice(count, rows, replace=False))
-    fits = [_descend(first, prior, None, effort) for prior in priors]
+    fits = [_tuned(first, prior, effort) for prior in priors]
     best = max(fits, key=lambda fit: _log_evidence(fit, first.outputs.size))
     return best if first is problem else _descend(problem, best.prior, best, effort)
+
+
+def _tuned(problem: Problem, layout: Penalty, effort: float) -> RidgeFit:
+    """Alternate short descents with updates of the ridge, which begins on the weak side."""
+    l = len(problem.model.nonlinear)
+    weak = Penalty(layout.centre, np.r_[0.5 * layout.root[:l], 0.3 * layout.root[l:]])
+    fit = _descend(problem, weak, None, effort / 30)
+    for _ in range(6):
+        updated = _updated_prior(problem, fit, weak)
+        if np.abs(np.log(updated.root / fit.prior.root)).max() < 0.3:
+            break
+        fit = _descend(problem, updated, fit, effort / 30)
+    return _descend(problem, fit.prior, fit, effort * 0.7)
+
+
+def _updated_prior(problem: Problem, fit: RidgeFit, first: Penalty) -> Penalty:
+    """MacKay's rule: a role's variance is its sum of squares over the number that is determined."""
+    model, centre, root = problem.model, first.centre, first.root.copy()
+    if isinstance(model, Perceptron):  # its random layout only tells the units apart
+        centre = np.zeros_like(centre)
+    determined = 1 - fit.penalty.root**2 * (dtrtri(fit.solution.root)[0] ** 2).sum(axis=1)
+    # A name begins with a letter for its role: weight, bias, centre, width or slope.
+    roles = np.array([name[0] for name in model.parameters])
+    for own in roles == np.unique(roles)[:, None]:
+        size = np.sum((first.root * (fit.x - centre))[own] ** 2)
+        root[own] *= np.clip(np.sqrt((determined[own].sum() + 1) / (size + 0.01)), 0.1, 100)
+    return Penalty(centre, root)
 
 
 def _log_evidence(fit: RidgeFit, count: int) -> float:

@@ -116,7 +116,7 @@ class _Walk:
         return reduce(_NUMPY[kind], map(self.value, parts), start)
 
     def extent(self, values: Array, change: bool) -> Array:
-        """A size that `values`, or their rise from the smallest, pass at a random share of probes."""
+        """A size that `values`, or their rise from the least, pass at a random share of probes."""
         if values.shape[1] == 1:
             return values
         finite = np.where(np.isfinite(values), values, 0.0)

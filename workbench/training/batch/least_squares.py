@@ -25,7 +25,7 @@ from workbench.training.batch.solver import Problem, values
 from workbench.training.batch.structure import structure_of
 from workbench.training.batch.symmetry import preferred_twin
 from workbench.training.batch.task import Data, Options
-from workbench.training.batch.uncertainty import Diagnosis, diagnose, listed, spread_of
+from workbench.training.batch.uncertainty import Diagnosis, diagnose, lengths, listed, spread_of
 
 _MAX_STEPS = 1000
 UNFINISHED = {
@@ -87,6 +87,22 @@ def _free(problem: Problem, x: Array) -> Array:
     return np.asarray((problem.bounds[0] < x) & (x < problem.bounds[1]))
 
 
+def _head_start(problem: Problem, start: Array) -> Array:
+    """With many rows, the minimum on a sample of them saves most of the steps on all."""
+    count = len(problem.inputs)
+    if count < 30_000 or problem.penalty is not None or not problem.model.nonlinear:
+        return start
+    sample = problem.rows(np.random.default_rng(0).integers(count, size=count // 25))
+    found = sample.minimise(start, 50, 1e-6)
+    if not found.converged:
+        return start
+    # A feature that the sample barely sees could have led it anywhere.
+    diagnosis, l = diagnose(sample, found, _free(sample, found.x)), len(problem.model.nonlinear)
+    errors = lengths(diagnosis.spread.T) * np.sqrt(found.rss / sample.outputs.size)
+    sharp = not diagnosis.degenerate and (errors[:l] <= 0.05 * np.abs(found.x[:l])).all()
+    return found.x if sharp else start
+
+
 def _borne_by_prior(problem: Problem, diagnosis: Diagnosis) -> float:
     """How many of the parameters the prior determines, and the data need not."""
     penalty = problem.penalty
@@ -126,7 +142,9 @@ class _Job:
         problem = self._first_problem()
         outcome = None
         if complete or prior is not None:
-            outcome = self._finished(problem, problem.minimise(first, _MAX_STEPS))
+            outcome = self._finished(
+                problem, problem.minimise(_head_start(problem, first), _MAX_STEPS)
+            )
         sound = outcome is not None and outcome[1].converged and not outcome[2].degenerate
         if self.searchable and not (complete and sound):
             outcome = self._searched(problem, outcome, None if complete else start[: self.l])
@@ -139,7 +157,7 @@ class _Job:
         return outcome
 
     def _first_problem(self) -> Problem:
-        """Before any residuals are known: wild values discounted, and the prior at a guessed noise."""
+        """Before any fit: wild values discounted, and the prior at a guessed noise level."""
         if not self.reweighs:
             return self.plain
         robust, noise = first_weights(self.data.inputs, self.data.outputs, self.data.weights)

@@ -77,7 +77,7 @@ def _columns(values: Array) -> Array:
 
 
 def _grid(x: Array, axes: Any) -> Array:
-    """Points for a smooth curve, dense where the data are. Data spread over decades get a log axis."""
+    """Points for a smooth curve, dense where the data are; on a log axis if they span decades."""
     low, high = x.min(), x.max()
     if low > 0 and high > 300 * low and np.median(x) < high / 15:
         axes.set_xscale("log")

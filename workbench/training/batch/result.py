@@ -64,7 +64,7 @@ class Fit(Typeset):
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The real unknowns, in the order of `covariance`: `model.parameters` in an ordinary fit."""
+        """The real unknowns in the order of `covariance`; usually `model.parameters`."""
         data = self.record.data
         model = data.real_model
         if data.curves == 1:
@@ -97,7 +97,7 @@ class Fit(Typeset):
 
     @property
     def reduced_chi2(self) -> float:
-        """rss/dof: near 1 if `sigma` and the model are right; without `sigma`, the noise variance."""
+        """rss/dof: near 1 for a right model and `sigma`. Without `sigma`, the noise variance."""
         return self.record.rss / self.dof if self.dof > 0 else np.nan
 
     @property

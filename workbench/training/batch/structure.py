@@ -14,7 +14,7 @@ _CORNERS = (sp.Abs, sp.Max, sp.Min, sp.Heaviside, sp.sign, sp.floor, sp.ceiling,
 
 @dataclass(frozen=True)
 class Term:
-    """Nonlinear parameters that shape one part of a formula, and its amplitudes; as indices of x."""
+    """The parameters that shape one part of a formula, and its amplitudes, as indices of x."""
 
     shape: tuple[int, ...]
     amplitudes: tuple[int, ...]

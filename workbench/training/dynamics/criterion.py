@@ -20,7 +20,7 @@ from workbench.training.dynamics.loop import Loop
 
 @dataclass(frozen=True)
 class SimulationError:
-    """Σ (roots·(y − run))² over the rows of all `records` from `first` on, stacked as in `roots`."""
+    """Σ (roots·(y − run))² over all `records` from row `first` on, stacked as in `roots`."""
 
     loop: Loop
     records: list[Array]

@@ -158,17 +158,20 @@ class Lags:
         params: Any = None,
         horizon: int | None = None,
         max_steps: int = 100,
+        seed: int = 0,
     ) -> Fit:
         """A new fit that minimises the error of the free run, starting from `system`.
 
         With `horizon`, the run starts again from the measured outputs after so many steps, which
         suits a system that is unstable or chaotic. A start whose run diverges is first refined
-        over shorter horizons.
+        over shorter horizons. A family may also be grown afresh that way, from units laid out by
+        `seed`, and the better of the two is kept.
         """
         found = System.of(system, params)
         read = self._records(_pairs(u, y, records), found.columns[1])
         horizon = None if horizon is None else whole_number(horizon, "horizon")
-        return refine(found, read, self.depth, horizon, whole_number(max_steps, "max_steps"))
+        max_steps, seed = whole_number(max_steps, "max_steps"), whole_number(seed, "seed", least=0)
+        return refine(found, read, self.depth, horizon, max_steps, seed)
 
     def _inputs(self, u: Any, count: int) -> Signals:
         if not any(self._u.lags) and u is not None:

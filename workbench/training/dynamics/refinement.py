@@ -24,10 +24,15 @@ _CHEAP = 2e8  # multiplications a step
 
 
 def refine(
-    system: System, records: list[Record], first: int, horizon: int | None, max_steps: int
+    system: System,
+    records: list[Record],
+    first: int,
+    horizon: int | None,
+    max_steps: int,
+    seed: int,
 ) -> Fit:
     """See `Lags.refine`."""
-    start = start_from(system, records, first)
+    start = start_from(system, records, first, seed)
     if start.roots.size <= len(start.x) and start.prior is None:
         raise DataError(
             f"There are {start.roots.size} values to fit, too few for {len(start.x)} parameters."

@@ -33,11 +33,7 @@ class Start:
     bounds: Bounds | None = None
     user_bounds: Bounds | None = None
     loss: str | None = None
-
-    @property
-    def layout(self) -> Array | None:
-        """For a family, the centre of its ridge: units spread over the data, a constant output."""
-        return None if self.scaling is None or self.prior is None else self.prior.centre
+    layout: Array | None = None  # a family's units spread over the data, with a constant output
 
     @property
     def roots(self) -> Array:
@@ -51,7 +47,7 @@ class Start:
         return float(np.maximum(np.mean(residuals**2), floor))
 
 
-def start_from(system: System, records: list[Record], first: int) -> Start:
+def start_from(system: System, records: list[Record], first: int, seed: int) -> Start:
     """A fit passes on its bounds, prior and loss, and its sigma if the data are the same."""
     model, earlier = system.model, system.record
     loop, x = system.loop(records[0])
@@ -65,7 +61,7 @@ def start_from(system: System, records: list[Record], first: int) -> Start:
         start = replace(start, prior=prior, bounds=bounds, user_bounds=bounds, loss=earlier.loss)
     movable = not isinstance(model, Sugeno) or model.membership.motion is not None
     if isinstance(model, Family) and movable and (earlier is None or earlier.scaling is not None):
-        return _scaled(start, model, earlier)
+        return _scaled(start, model, earlier, seed)
     return start
 
 
@@ -80,7 +76,7 @@ def _data(system: System, records: list[Record], first: int, taps: Array) -> Dat
     return Data(system.model, columns, head.outputs.names, inputs, outputs, weights, False)
 
 
-def _scaled(start: Start, model: Family, earlier: FitRecord | None) -> Start:
+def _scaled(start: Start, model: Family, earlier: FitRecord | None, seed: int) -> Start:
     """A family works on inputs and outputs of about ±1, under a ridge."""
     data, old = start.data, start.loop.scaling
     scaling = None if earlier is None else earlier.scaling
@@ -95,12 +91,12 @@ def _scaled(start: Start, model: Family, earlier: FitRecord | None) -> Start:
         bounds = bounds[0] * stretch, bounds[1] * stretch
     low, high = data.outputs.min(axis=0), data.outputs.max(axis=0)
     sizes = np.where(high > low, (high - low) / 2, 1.0)
-    prior = start.prior
-    if prior is None:  # as a fit's, but centred on the units that there are
-        l, each = len(model.nonlinear), len(model.linear) // len(sizes)
-        root = family_prior(model, scaling(data.inputs), np.random.default_rng(0)).root
-        centre = np.r_[x[:l], model.constant_output * ((low + high) / 2).repeat(each)]
-        prior = Penalty(centre, root / np.r_[np.ones(l), sizes.repeat(each)])
+    l, each = len(model.nonlinear), len(model.linear) // len(sizes)
+    ridge = family_prior(model, scaling(data.inputs), np.random.default_rng(seed))
+    constant = model.constant_output * ((low + high) / 2).repeat(each)
+    root = ridge.root / np.r_[np.ones(l), sizes.repeat(each)]
+    prior = start.prior or Penalty(np.r_[x[:l], constant], root)
+    start = replace(start, layout=np.r_[ridge.centre[:l], constant])
     if data.weights is not None:
         sizes = sizes * np.sqrt(data.weights.mean(axis=0))
     loop = replace(start.loop, scaling=scaling)

@@ -97,7 +97,7 @@ class System:
         return cls(model, params, (data.input_columns, outputs), True, given.record)
 
     def taps(self, record: Record) -> Array:
-        """The record's tap for each input: by name if those are regressors' names, else in order."""
+        """The tap for each input: by name if those are regressors' names, else in order."""
         wanted = self.columns[0].names
         offered = record.names(wanted)
         if not all(map(REGRESSOR.fullmatch, wanted)):

@@ -40,7 +40,7 @@ def main() -> None:
             aim = (
                 ""
                 if row.target is None
-                else f"{row.target:g}" + ", missed" * (row.ratio < row.target)
+                else f"{row.target:.3g}" + ", missed" * (row.ratio < row.target)
             )
             memory = "" if row.peak_bytes is None else f"{row.peak_bytes / 1e6:.2g} MB"
             ratio = f"{row.ratio:,.0f}" if row.ratio >= 100 else f"{row.ratio:.3g}"

@@ -133,3 +133,12 @@ def test_a_malformed_rule_is_refused():
         wb.UpdateRule("leak", s.z * s.y + sp.Symbol("gamma") * s.W)
     with pytest.raises(wb.InputError, match="SymPy column"):
         wb.UpdateRule("text", "z*y")
+
+
+@pytest.mark.parametrize("weights", [None, [1, 2j, -1]])
+def test_a_rule_with_a_curve_of_stationary_points_is_refused(weights):
+    # The constant-modulus rule rests wherever the output power is 1/2, and at any phase.
+    rule = wb.UpdateRule("constant modulus", s.z * s.y * (sp.Abs(s.y) ** 2 - 1))
+    covariance = [[6, 1 - 4j, 0.5], [1 + 4j, 6, 1j], [0.5, -1j, 3]]
+    with pytest.raises(wb.InputError, match="isolated"):
+        wb.derive_jitter(rule, covariance, [1, 1j, -1], weights=weights)

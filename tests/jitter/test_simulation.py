@@ -204,3 +204,17 @@ def test_a_strong_signal_spoils_the_formula_for_rule_one_but_not_for_frost():
         abs(result.simulation.correlation - frost.theories["first-order"])
         > 10 * result.simulation.stderr
     )
+
+
+@pytest.mark.parametrize("rule", ["quadratic", "frost"])
+def test_a_fixed_gain_stays_fixed_however_loud_its_input(scene, rule):
+    net = wb.LMSNetwork(**scene, step=1e-4, r=0.5, a1=2, layers=40, rule=rule)
+    powers = net.simulate(0, 5000, 2, burn_in=0).correlation[:, 0]
+    assert powers / powers[0] == pytest.approx(4.0 ** np.arange(40), rel=1e-9)
+
+
+def test_rounding_is_no_deviation_when_the_weights_stand_still(scene):
+    for net in wb.LMSNetwork(**scene, step=0, r=0.5), wb.LMSNetwork([[2]], [1], 1e-3, 0.5):
+        assert np.abs(net.compare(steps=1000).deviation("first-order")).max() < 1
+    with pytest.raises(wb.WorkbenchError, match="workers"):
+        net.simulate(workers="all")

@@ -1,5 +1,6 @@
 """A rule near its stationary point, in coordinates that leave out what it does not control."""
 
+import math
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -120,6 +121,7 @@ def stationary_chart(problem: Problem, start: Array) -> Chart:
     """
     field = problem.field
     power = np.abs(field.floats(problem.data.covariance[:-1, :-1])).max()
+    before = np.inf
     for _ in range(2 if field.dtype is object else 50):
         chart = Chart(problem, start)
         rates = np.linalg.eigvals(field.floats(chart.J))
@@ -129,14 +131,17 @@ def stationary_chart(problem: Problem, start: Array) -> Chart:
         move = chart.basis @ field.solve(chart.J, chart.drift)[: len(chart.free)]
         # Rounding moves the root in proportion to the condition of the problem.
         condition = max(fastest, power) / slowest if rates.size else 1
-        if field.negligible(move, (1 + condition / 100) * np.abs(field.floats(start)).max()):
+        near = field.negligible(move, (1 + condition / 100) * np.abs(field.floats(start)).max())
+        # Beside a whole curve of roots, the slowest rate is only the distance that is left to go.
+        if near and (field.dtype is object or math.isclose(slowest, before, rel_tol=0.01)):
             if rates.real.min(initial=1) <= 0:
                 break
             return chart
-        start = start + move
+        start, before = start + move, slowest
     if field.dtype is object:
         raise NotRationalError
     raise InputError(
         f"No stable, isolated stationary point of the rule {problem.name!r} was found. If it has "
-        "one, give weights= near it; simulate() takes any rule."
+        "one, give weights= near it. A rule that leaves the phase of W free, as Oja's does, has "
+        "none; simulate() takes any rule."
     )

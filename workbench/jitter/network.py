@@ -200,7 +200,7 @@ class LMSNetwork(Typeset):
             None if burn_in is None else inputs.whole_number(burn_in, "burn_in", least=0),
             activation,
             bool(real),
-            workers,
+            None if workers is None else inputs.whole_number(workers, "workers", least=-1),
         )
         return simulate(self._design, inputs.whole_lags(lags), options)
 

@@ -148,6 +148,13 @@ def _neurons(design: Design, start: Array, steering: Array, linear: bool) -> tup
     first = Neuron(start, steering, code, OUTPUTS.index(design.output), rescale, own)
     later = code if code in (kernel.PRINTED, kernel.FROST) else kernel.WORKING
     return first, *(
-        Neuron(layer.weights.floats.copy(), layer.steering.floats.copy(), later, kernel.RAW, False)
+        Neuron(
+            layer.weights.floats.copy(),
+            layer.steering.floats.copy(),
+            later,
+            kernel.RAW,
+            rescale=False,
+            at_rest=linear and later != kernel.PRINTED and layer.is_fixed_gain,
+        )
         for layer in design.hidden
     )

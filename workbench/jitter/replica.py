@@ -23,6 +23,7 @@ class Neuron:
     output: int
     rescale: bool
     own_rule: Components | None = None
+    at_rest: bool = False  # its update is zero but for rounding
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,15 @@ class _Run:
         if plan.mixing is not None:
             z = np.ascontiguousarray(np.einsum("kq,iq->ki", z, plan.mixing))
         for layer, (neuron, W) in enumerate(zip(plan.neurons, self.weights, strict=True)):
+            step = plan.step
             if layer:
-                z = np.repeat(self.signals[layer - 1, self.memory : end, None].conj(), len(W), 1)
+                heard = self.signals[layer - 1, self.memory : end]
+                z = np.repeat(heard[:, None].conj(), len(W), 1)
+                if neuron.at_rest:
+                    # On a loud input the full step would blow that rounding up into a drift.
+                    step = min(step, 1 / (plan.a1 * np.abs(heard.view(float)).max() ** 2))
             own = callbacks.direction_function(neuron.own_rule) if neuron.own_rule else None
-            settings = W, neuron.steering, neuron.rule, plan.step, plan.a1, neuron.output
+            settings = W, neuron.steering, neuron.rule, step, plan.a1, neuron.output
             recorded = self.signals[layer, self.memory : end]
             removed, gain = compiled(kernel.adapt)(
                 z, self.desired, *settings, neuron.rescale, self.F, own, recorded

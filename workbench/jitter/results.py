@@ -118,9 +118,10 @@ class TheoryComparison(Typeset):
         """Theory minus simulation in standard errors, (layers, lags)."""
         if theory not in self.theories:
             raise InputError(self.refusals.get(theory, f"Unknown theory {theory!r}."))
+        gap = self.theories[theory].real - self.simulation.correlation
+        rounding = 1e-13 * self.power[:, None]  # all that is left when the weights stand still
         with np.errstate(divide="ignore", invalid="ignore"):
-            gap = self.theories[theory].real - self.simulation.correlation
-            return np.asarray(gap / self.simulation.stderr)
+            return np.asarray(gap / np.hypot(self.simulation.stderr, rounding))
 
     def table(self) -> Table:
         """The simulation's table, with a column for each theory."""

@@ -104,8 +104,8 @@ def _advice(design: Design, plan: Plan) -> str:
         )
     if plan.activation is not None and not plan.real:
         return (
-            "A saturating activation such as tanh has poles at complex arguments, and an output "
-            "near one throws the weights off. Try weaker input, a smaller step or real=True."
+            "An activation that grows fast, or has poles at complex arguments as tanh does, throws "
+            "the weights off. Try weaker input, a smaller step or real=True."
         )
     load = design.eps * np.trace(design.covariance.floats).real
     return f"Here step * a1 * tr(R) = {load:.3g}; try a smaller step."

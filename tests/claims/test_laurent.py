@@ -81,3 +81,16 @@ def test_a_scalar_has_scalar_coefficients():
 def test_what_has_no_series_is_refused(expression, message):
     with pytest.raises(wb.ClaimError, match=message):
         wb.laurent(expression, eps, 1)
+
+
+@pytest.mark.parametrize("term", [sp.log(eps) / 10**12, sp.exp(-100) * sp.sqrt(eps)])
+def test_a_logarithm_or_a_root_is_refused_however_small(term):
+    with pytest.raises(wb.ClaimError, match="fractional power or a logarithm"):
+        wb.laurent(sp.cos(eps) + term, small=eps, upto=1)
+
+
+def test_a_pole_is_found_however_small():
+    series = wb.laurent(sp.exp(-200) / eps + sp.cos(eps), small=eps)
+
+    assert list(series) == [-1, 0]
+    assert abs(series[-1] * sp.exp(200) - 1).evalf() < 1e-25

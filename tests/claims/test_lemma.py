@@ -285,3 +285,36 @@ def test_a_float_is_read_as_the_number_meant(number, reciprocal):
 def test_a_malformed_claim_gets_an_error_that_names_the_place(build, message):
     with pytest.raises(wb.ClaimError, match=message):
         build()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scalar_is_tried_where_the_statements_own_numbers_point(seed):
+    M = sp.Matrix([[7, 5], [1, x]])
+    singular = wb.Lemma("Regular", pinv(M) * M, sp.eye(2)).check(seed=seed)
+    window = wb.Lemma("Window", sp.Abs(x - 41) + sp.Abs(x - 42) > 1).check(seed=seed)
+
+    assert [singular.counterexample[x]] == sp.solve(M.det(), x)
+    assert 41 <= window.counterexample[x] <= 42
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_index_runs_further_when_there_are_no_matrices(seed):
+    verdict = wb.Lemma("Harmonic", sp.Sum(1 / k, (k, 1, n)) < 3).check(seed=seed)
+
+    assert sp.harmonic(verdict.counterexample[n]) >= 3 > sp.harmonic(verdict.counterexample[n] - 1)
+
+
+def test_a_gap_too_small_for_any_precision_does_not_refute_a_strict_inequality():
+    f = wb.sequence("f")
+    newton = {f(0): lam, f(t): (f(t - 1) + 2 / f(t - 1)) / 2}
+
+    assert wb.Lemma("Newton", f(t) ** 2 > 2, where=newton).check()
+    assert wb.Lemma("Root", sqrt(1 + lam**500) > 1).check()
+    assert status(sp.sin(lam) ** 2 + sp.cos(lam) ** 2 > 1) == "refuted"
+
+
+def test_an_implication_assumes_its_premise():
+    assert status(sp.Implies(x > y, x**2 > y**2)) == "refuted"
+    assert status(sp.Implies(x > y, x**2 > y**2), provided=y > 0) == "held"
+    with pytest.raises(wb.ClaimError, match="joins several comparisons"):
+        status(sp.Or(x > y, x < 1))

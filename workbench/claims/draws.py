@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -25,13 +26,14 @@ from workbench.claims.evaluator import Evaluator, Key
 from workbench.claims.generators import Generator, Style
 from workbench.claims.hypotheses import FULL, Between, Sampler, Structure
 from workbench.claims.inventory import Variable, shape_of
-from workbench.claims.scalars import Span, admits
+from workbench.claims.scalars import Span, admits, landmarks
 from workbench.errors import ClaimError, InputError
 from workbench.symbolic.definitions import Sequence
 from workbench.symbolic.nodes import as_expression, is_matrix
 from workbench.typeset.blocks import Inline
 
 _ATTEMPTS = 60
+_LONGER = 3  # with no matrices, some indices go this many times the largest size further
 
 
 class Rejected(Exception):
@@ -59,14 +61,26 @@ class Source:
     largest: int
     ceilings: dict[sp.Basic, int] = field(default_factory=dict)
     """The sizes of the best counterexample so far, which later draws do not exceed."""
-    decks: dict[tuple[Variable, int], list[int]] = field(default_factory=dict)
+    decks: dict[tuple[Variable, int], list[Any]] = field(default_factory=dict)
 
-    def next_rank(self, variable: Variable, full: int) -> int:
-        """Ranks are dealt from a shuffled deck, so that none is missed."""
-        deck = self.decks.setdefault((variable, full), [])
+    def deal(self, variable: Variable, cards: list[Any]) -> Any:
+        """One of `cards`, from a shuffled deck so that none is missed."""
+        deck = self.decks.setdefault((variable, len(cards)), [])
         if not deck:
-            deck += self.rng.sample([*range(full + 1), full], full + 2)
+            deck += self.rng.sample(cards, len(cards))
         return deck.pop()
+
+    @cached_property
+    def landmarks(self) -> list[Fraction]:
+        """Scalars made of the statement's own numbers."""
+        return landmarks(self.assumptions.inventory.literals)
+
+    @cached_property
+    def has_matrices(self) -> bool:
+        """Whether anything has a size; if not, long sums and recursions are cheap."""
+        inventory = self.assumptions.inventory
+        named = (*inventory.variables, *inventory.definitions)
+        return bool(inventory.sizes) or any(map(shape_of, named))
 
 
 @dataclass(frozen=True)
@@ -198,7 +212,7 @@ class Draw:
         elif self.stage.style is Style.SPARSE and self.source.rng.random() < 0.5:
             rank = max(0, min(shape) - 1)
         else:
-            rank = self.source.next_rank(variable, min(shape))
+            rank = self.source.deal(variable, [*range(min(shape) + 1), min(shape)])
         self.ranks.add(rank)
         complex = {"orthogonal": False, "symmetric": self._assumptions.entries == "complex"}.get(
             structure.kind, self._assumptions.is_complex
@@ -217,6 +231,8 @@ class Draw:
             imag = generator.real() if generator.complex else Fraction(0)
             if variable in assumptions.inventory.counts or (whole and span.is_bounded):
                 real = Fraction(self._count(variable, span, attempt))
+            elif not attempt and self._at_a_landmark():
+                real, imag = self.source.deal(variable, self.source.landmarks), Fraction(0)
             elif whole:
                 real = Fraction(span.whole(generator, attempt))
             else:
@@ -227,6 +243,10 @@ class Draw:
                 parts = (fmpq_mat(1, 1, [x.numerator]) / x.denominator for x in (real, imag))
                 return Exact(*parts)
         raise Rejected
+
+    def _at_a_landmark(self) -> bool:
+        due = self.stage.style is Style.SPARSE and bool(self.source.landmarks)
+        return due and self.source.rng.random() < 0.7
 
     def _count(self, variable: Any, span: Span, attempt: int) -> int:
         """A size, an index or a whole number in a range: small in the early stages."""
@@ -241,6 +261,9 @@ class Draw:
         top = max(first, top + attempt // 5)
         if (ceiling := self.source.ceilings.get(variable, -1)) >= first and not attempt:
             return ceiling if rng.random() < 0.7 else rng.randint(first, max(first, ceiling - 1))
+        long = stage.style is Style.SCALED and stage.size > 2 and not self.source.has_matrices
+        if long and not attempt and rng.random() < 0.3:
+            return rng.randint(top, top + _LONGER * self.source.largest)
         if not attempt and (stage.filled or rng.random() < 0.2):
             return int(top)
         return rng.randint(

@@ -44,6 +44,11 @@ class Evaluator:
         self._terms: dict[tuple[Sequence, int], Array] = {}
         self._depth = 0
 
+    def may_hide_a_gap(self, bits: int) -> bool:
+        """Whether what looks like zero at this precision may be tiny instead."""
+        values = (*self.scope.known.values(), *self._terms.values())
+        return self.in_a_tail or any(isinstance(x, Exact) and x.bits() > bits for x in values)
+
     def __call__(self, expression: sp.Basic) -> Array:
         pending: dict[tuple[Sequence, int], None] = {}
         while True:
@@ -91,11 +96,11 @@ class Scope:
 
     def __init__(self, evaluator: Evaluator, indices: Mapping[sp.Basic, Array]) -> None:
         self.evaluator, self._indices = evaluator, indices
-        self._known = dict(indices)
+        self.known = dict(indices)
 
     def value(self, node: sp.Basic) -> Array:
         """The value of a matrix, or of a scalar as a 1×1 matrix."""
-        value = self._known.get(node)
+        value = self.known.get(node)
         if value is None:
             handler = handler_for(node)
             assert handler is not None, "the inventory lets no unknown node through"
@@ -104,7 +109,7 @@ class Scope:
                 value = Double.of(value)
             if type(value) is Approximate:
                 self.evaluator.rounded = max(self.evaluator.rounded, value.entries.size, 1)
-            self._known[node] = value
+            self.known[node] = value
         return value
 
     def values(self, node: sp.Basic) -> list[Array]:

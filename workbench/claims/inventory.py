@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from fractions import Fraction
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -54,6 +55,8 @@ class Inventory:
         self.under_roots: set[sp.Basic] = set()
         self.definitions: dict[sp.Basic, sp.Basic] = {}
         self.is_complex = False
+        self.literals: set[Fraction] = set()
+        """The sizes of the numbers in the statement, other than dimensions and indices."""
         self.literal_digits = 0
         """The length of the longest number, which sets how fine a check must be."""
         self._seen: set[tuple[Any, ...]] = set()
@@ -81,6 +84,7 @@ class Inventory:
         elif node.is_Rational:
             digits = int(0.302 * max(abs(node.p), node.q).bit_length())
             self.literal_digits = max(self.literal_digits, digits)
+            self.literals |= set() if role else {Fraction(abs(node.p), node.q)}
         else:
             self._add_arguments(node, bound, role)
             self._check_shapes(node)

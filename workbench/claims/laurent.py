@@ -163,24 +163,38 @@ def _exact(
 def _extrapolated(
     function: Callable[[Exact], Array], upto: int, digits: int, literal_digits: int
 ) -> tuple[dict[int, sp.ImmutableMatrix], dict[int, Any]]:
-    """Interpolate at ε = h, 2h, 3h, … for a tiny h; a second h estimates the error."""
-    decade = max(digits, 30) + 20 + literal_digits
+    """Interpolate at ε = h, 2h, 3h, … for a tiny h; two smaller h estimate the error."""
+    decade = max(digits // 2, 30) + 20 + literal_digits
     upper, lower = (_value(function, 1, d, 4 * d).size for d in (decade, decade + 10))
     growth = float(mp.log10(lower / upper)) / 10 if lower and upper else 0
     if growth > _DEEPEST_POLE:
         raise Undefined("a growth faster than any power")
     lowest = min(0, math.floor(1e-6 - growth))
-    count = max(upto, 0) - lowest + 1 + _SPARE_NODES
-    coarse, fine = (_interpolated(function, lowest, count, d) for d in (decade, decade + 10))
-    found, error = {}, {}
-    with mp.workdps(2 * decade):
-        for power, rough, best in zip(range(lowest, upto + 1), coarse, fine, strict=False):
-            gap = Approximate.of(rough - best)
-            estimate = gap.size + best.noise
-            if estimate > mp.mpf(10) ** -8 * max(1, best.size):
+    try:
+        return _settled(function, range(lowest, upto + 1), decade, digits)
+    except Undefined:  # a pole with a tiny coefficient does not show in the growth
+        return _settled(function, range(lowest - 2, upto + 1), decade, digits)
+
+
+def _settled(
+    function: Callable[[Exact], Array], powers: range, decade: int, digits: int
+) -> tuple[dict[int, sp.ImmutableMatrix], dict[int, Any]]:
+    count = max(powers.stop, 1) - powers.start + _SPARE_NODES
+    rounds = [_interpolated(function, powers.start, count, decade + d) for d in (0, 10, 20)]
+    found: dict[int, sp.ImmutableMatrix] = {}
+    error = {}
+    with mp.workdps(3 * decade):
+        for power, rough, better, best in zip(powers, *rounds, strict=False):
+            first, second = Approximate.of(rough - better), Approximate.of(better - best)
+            estimate = second.size + second.noise
+            # A ratio, so that a logarithm is found however small its coefficient is.
+            shrinks = second.is_zero() or 10 * second.size < first.size
+            if not shrinks or estimate > mp.mpf(10) ** -8 * max(1, best.size):
                 raise Undefined(f"a fractional power or a logarithm at or before power {power}")
-            found[power] = Approximate(best.entries, estimate / 50).to_sympy().evalf(digits)
-            error[power] = 2 * estimate + best.size / mp.mpf(10) ** digits
+            coefficient = Approximate(best.entries, estimate / 50)
+            if found or power >= 0 or not coefficient.is_zero():
+                found[power] = coefficient.to_sympy().evalf(digits)
+                error[power] = 2 * estimate + best.size / mp.mpf(10) ** digits
     return found, error
 
 

@@ -37,7 +37,8 @@ class Lemma(Claim):
     Args:
         relation: "==", "!=", "<=", "<", ">=" or ">". Between matrices the order is Loewner's, and
             between subspaces it is inclusion. `right` may also be `psd()` or
-            `positive_definite()`, and a comparison of scalars may stand alone as `left`.
+            `positive_definite()`, and a comparison of scalars, or an `sp.Implies` that ends in
+            one, may stand alone as `left`.
         given: a hypothesis, a sampler or a fixed value for each symbol that needs one.
         where: definitions of symbols, and rules and starting values of sequences.
         provided: comparisons that a draw must meet, such as `n >= m`.
@@ -69,6 +70,14 @@ class Lemma(Claim):
             raise ClaimError(
                 f"The statement was reduced to {left} before it could be checked. "
                 "Give its two sides apart: wb.Lemma(name, left, right)."
+            )
+        if right is None and isinstance(left, sp.Implies):
+            premise, left = left.args
+            provided = [*(provided if isinstance(provided, list | tuple) else [provided]), premise]
+        if isinstance(left, sp.And | sp.Or | sp.Equivalent):
+            raise ClaimError(
+                f"{left} joins several comparisons, and a lemma states one. Check each on its own, "
+                "with what it assumes in provided=."
             )
         if right is None and isinstance(left, sp.Rel):
             left, right, relation = left.lhs, left.rhs, left.rel_op
@@ -118,7 +127,7 @@ class Lemma(Claim):
                 if reading and earlier and _agree(reading, earlier):
                     # tanh(500) < 1 must not fail because the gap is taken for zero.
                     shaky = not reading[0] and (evaluator.guessed_rank or self._is_singular(gap))
-                    if shaky and evaluator.in_a_tail:
+                    if shaky and evaluator.may_hide_a_gap(bits=digits * 2**_PRECISIONS):
                         raise Undefined("a number too small to tell from zero")
                     if not shaky or precision == digits * 2 ** (_PRECISIONS - 1):
                         return Trial(draw, reading[0], (precision // 2, precision), (left, right))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from itertools import permutations
 from typing import Any
 
 import sympy as sp
@@ -72,6 +73,18 @@ class Span:
         if square and number > 0 and attempt < 20:
             return Fraction(math.sqrt(number)).limit_denominator(2 * number.denominator) ** 2
         return number
+
+
+def landmarks(literals: Iterable[Fraction]) -> list[Fraction]:
+    """Where a statement with these numbers is likely to have a root, a threshold or a gap.
+
+    >>> [str(x) for x in landmarks([Fraction(7), Fraction(1)]) if x > 0]
+    ['1/7', '4', '7']
+    """
+    numbers = [x for x in literals if 2 < max(x.numerator, x.denominator) < 10**6]
+    pairs = permutations([Fraction(1), *sorted(numbers)[-8:]], 2)
+    found = {x for a, b in pairs for x in (a * b, a / b, (a + b) / 2)}
+    return sorted(found | {-x for x in found})
 
 
 @lru_cache(maxsize=10_000)

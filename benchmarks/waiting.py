@@ -9,7 +9,8 @@ from benchmarks.harness import Comparison
 
 FIRST_FIT = """
 x = np.linspace(0, 5, 200)
-wb.fit(wb.formula("a*exp(-k*x)*cos(w*x) + c"), x, np.exp(-x) * np.cos(3 * x), start={"k": 2, "w": 3.3})
+model = wb.formula("a*exp(-k*x)*cos(w*x) + c")
+wb.fit(model, x, np.exp(-x) * np.cos(3 * x), start={"k": 2, "w": 3.3})
 """
 EVERY_LOOP = """
 x = np.linspace(0, 5, 200)
@@ -25,9 +26,8 @@ wb.LMSNetwork(covariance=np.eye(2), steering=[1, 1], step=1e-3, r=0.5).simulate(
 """
 WHOLE_JACOBIAN = """
 z, a, w = sp.symbols("z:3"), sp.symbols("a:400"), sp.symbols("w:100")
-y = sum(
-    w[k] / (1 + sp.exp(-a[4 * k + 3] - sum(a[4 * k + j] * z[j] for j in range(3)))) for k in range(100)
-)
+inputs = [a[4 * k + 3] + sum(a[4 * k + j] * z[j] for j in range(3)) for k in range(100)]
+y = sum(w[k] / (1 + sp.exp(-inputs[k])) for k in range(100))
 sp.lambdify([z, a, w], sp.Matrix([y]).jacobian(a + w), cse=True)([1] * 3, [0.1] * 400, [1] * 100)
 """
 IMPORTS = "import numpy as np, sympy as sp, workbench as wb"

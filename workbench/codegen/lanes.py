@@ -19,7 +19,7 @@ LANES = 8
 
 
 def load(array: Array, start: int) -> Any:
-    """Entries start, ..., start + 7 of a flat array, which support +, -, * and /."""
+    """Entries start, ..., start + 7 of a flat array, which support indexing, +, -, * and /."""
     return array[start : start + LANES].copy()
 
 
@@ -89,6 +89,10 @@ def _lower_total(context: Any, builder: Any, signature: Any, values: Any) -> Any
     return builder.extract_element(vector, _INDEX(0))
 
 
+def _lower_entry(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.extract_element(*values)
+
+
 def _lower_pair_sums(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     first, second = values
     return builder.fadd(
@@ -139,6 +143,7 @@ _place = (numba.types.Array, numba.types.Integer)
 _teach(load, _lanes, _lower_load, *_place)
 _teach(store, numba.void, _lower_store, *_place, _Lanes)
 _teach(total, numba.float64, _lower_total, _Lanes)
+_teach(operator.getitem, numba.float64, _lower_entry, _Lanes, numba.types.Integer)
 _teach(pair_sums, _lanes, _lower_pair_sums, _Lanes, _Lanes)
 _teach(totals_before, _lanes, _lower_totals_before, _Lanes)
 for _name in ("add", "sub", "mul", "truediv"):

@@ -63,7 +63,7 @@ def absorb(factor: Array, weight: float) -> float:
         variance += total(parts)
     for low in range(0, end, LANES):
         corner, length = column_origin(low), low + LANES
-        pull, push = f[low:], g[low:]
+        pull, push = load(f, low), load(g, low)
         store(gain, low, zero)
         for k in range(0, length, LANES):
             so_far = load(gain, k)

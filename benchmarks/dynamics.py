@@ -2,10 +2,12 @@
 
 import itertools
 import time
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 import workbench as wb
@@ -24,7 +26,7 @@ TANK_LAGS = [
 TANK_UNITS = [("softplus", False), ("logistic", True), ("tanh", True)]
 TANK_SETTINGS = list(itertools.product(TANK_LAGS, [2, 3, 5], TANK_UNITS))
 # What `python -m benchmarks.dynamics` chooses from those, in a few minutes, on the first record.
-TANK_SETTING = TANK_SETTINGS[0]
+TANK_SETTING = TANK_LAGS[0], 2, ("tanh", True)
 
 
 def free_run_error(
@@ -84,13 +86,16 @@ def _silverbox() -> list[Comparison]:
     began = time.perf_counter()
     fit = wb.fit(model, Z, target)
     ours, began = time.perf_counter() - began, time.perf_counter()
-    centre, spread, size = Z.mean(axis=0), Z.std(axis=0), target.std()
-    peer = MLPRegressor((10,), activation="tanh", solver="lbfgs", max_iter=1000, tol=0)
-    peer.set_params(random_state=0).fit((Z - centre) / spread, target / size)
+    # Lagged samples are so correlated that the peer gets nowhere unless they are whitened.
+    whitening = np.linalg.inv(np.linalg.cholesky(np.cov(Z.T))).T
+    centre, size = Z.mean(axis=0), target.std()
+    peer = MLPRegressor(activation="tanh", solver="lbfgs", max_iter=1000, tol=0, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        peer.set_params(hidden_layer_sizes=[10]).fit((Z - centre) @ whitening, target / size)
     theirs = time.perf_counter() - began
 
     def peer_step(z: np.ndarray) -> float:
-        return size * peer.predict(((z - centre) / spread)[None])[0]
+        return size * peer.predict(((z - centre) @ whitening)[None])[0]
 
     test_u, test_y = u[MULTISINE], y[MULTISINE]
     began = time.perf_counter()
@@ -132,7 +137,10 @@ def _tanks() -> Comparison:
     start, model = fits[0][0], fits[0][0].model
 
     def residuals(x: np.ndarray) -> np.ndarray:
-        return lags.simulate(model, u, y[:depth], params=x, limit=np.inf) - y
+        try:
+            return lags.simulate(model, u, y[:depth], params=x, limit=1e6) - y
+        except wb.DivergenceError:
+            return np.full(len(y), 1e6)
 
     began = time.perf_counter()
     peer = least_squares(residuals, model.vector(start.params), max_nfev=100)

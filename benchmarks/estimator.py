@@ -1,4 +1,4 @@
-"""The default `Regressor` against scikit-learn's MLPRegressor, given the time to catch up."""
+"""The default `Regressor` against three settings of scikit-learn's MLPRegressor."""
 
 import time
 import warnings
@@ -39,10 +39,13 @@ def _compare(name: str, X: np.ndarray, y: np.ndarray) -> Comparison:
     our_time = seconds(lambda: ours.fit(X, y), 1)
     for label, options in PEERS.items():
         network = make_pipeline(StandardScaler(), MLPRegressor(random_state=0, **options))
-        peer, began = TransformedTargetRegressor(network, transformer=StandardScaler()), time.time()
+        peer, began = (
+            TransformedTargetRegressor(network, transformer=StandardScaler()),
+            time.perf_counter(),
+        )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             peer.fit(X, y)
-        tried.append((time.time() - began, error(peer), label))
+        tried.append((time.perf_counter() - began, error(peer), label))
     as_good = [entry for entry in tried if entry[1] <= 1.02 * error(ours)]
     peer_time, peer_error, label = min(as_good) if as_good else min(tried, key=lambda e: e[1])
     return Comparison(

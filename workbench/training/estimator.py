@@ -25,7 +25,7 @@ except ModuleNotFoundError as error:
 
 __all__ = ["Regressor"]
 
-_VALUES_A_PARAMETER, _MOST_PARAMETERS, _MOST_UNITS = 5, 400, 24
+_NETWORK_EFFORT = 0.25  # further steps hardly change the predictions
 _STREAM = 2000  # samples that a network is sized for when their number is unknown
 
 
@@ -35,7 +35,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     model: a model, a formula, or None for a perceptron with a skip term and `units` tanh units,
         by default as many as the data can bear.
     inputs: a formula's inputs, in the order of X. A DataFrame's columns need not be listed.
-    start, bounds, fixed, prior, loss, effort, seed: as for `wb.fit`.
+    start, bounds, fixed, prior, loss, effort, seed: as for `wb.fit`. The default network's effort
+        is 0.25.
     forgetting: as for `wb.Trainer`.
 
     Fitted, it has `model_`, `params_`, and as `result_` the `Fit` or the `Trainer`.
@@ -57,7 +58,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         fixed: Any = None,
         prior: Any = None,
         loss: str | None = None,
-        effort: float = 1.0,
+        effort: float | None = None,
         forgetting: Any = 1,
         seed: int = 0,
     ) -> None:
@@ -71,7 +72,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         try:
             samples = self._first_samples(X, y, sample_weight, streaming=False)
             inputs, outputs, weights = _merged(*samples) if self.model is None else samples
-            used = weights > 0
+            used, usual = weights > 0, _NETWORK_EFFORT if self.model is None else 1.0
             self.result_: Any = fit(
                 self.model_,
                 self._named(inputs[used]),
@@ -83,7 +84,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 fixed=self.fixed,
                 prior=self.prior,
                 loss=self.loss,
-                effort=self.effort,
+                effort=usual if self.effort is None else self.effort,
                 seed=self.seed,
             )
         except BaseException:
@@ -168,8 +169,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             if units is None:
                 distinct = len(_merged(inputs, outputs, weights)[0])
                 count = max(distinct, _STREAM) if streaming else distinct
-                parameters = min(count * m // _VALUES_A_PARAMETER, _MOST_PARAMETERS)
-                units = int(np.clip(parameters // (n + m + 1), 2, _MOST_UNITS))
+                units = _units_for(count, n, m)
             model = mlp(self._features or n, units, m, activation="tanh", skip=True)
         self.model_ = model
         return inputs, outputs, weights
@@ -209,6 +209,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if (weights < 0).any():
             raise DataError(f"sample_weight is negative in row {np.argmax(weights < 0)}.")
         return inputs, outputs[:, self._order], weights
+
+
+def _units_for(samples: int, inputs: int, outputs: int) -> int:
+    """The weights grow as the root of the number of values, within what trains in seconds."""
+    weights = min(3.5 * np.sqrt(samples * outputs), 400)
+    return int(np.clip(weights // (inputs + outputs + 1), 3, 24))
 
 
 def _labels(table: Any) -> list[str]:

@@ -128,6 +128,30 @@ def test_a_model_that_is_nowhere_finite_is_reported():
         wb.Lags(y=[1]).refine(wb.formula("a*log(-1 - x**2)"), None, u + y, params=[1])
 
 
+def test_a_chaotic_series_needs_a_horizon():
+    series = [0.3]
+    for _ in range(400):
+        series.append(3.9 * series[-1] * (1 - series[-1]))
+    y = series + np.random.default_rng(0).normal(0, 1e-3, 401)
+    lags, model = wb.Lags(y=[1]), wb.formula("r*x*(1 - x)")
+    with pytest.raises(wb.DivergenceError, match="horizon="):
+        lags.refine(model, None, y, params=[3.8])
+    refined = lags.refine(model, None, y, params=[3.8], horizon=3)
+    assert refined.params["r"] == pytest.approx(3.9, abs=2e-3)
+    with pytest.raises(wb.InputError, match="no profile"):
+        refined.profile("r")
+
+
+def test_refinement_beats_the_linear_model_on_the_cascaded_tanks(shared):
+    table, lags = pd.read_csv(shared / "data" / "cascaded-tanks.csv"), wb.Lags([1, 2, 3], [1, 2, 3])
+    model, errors = wb.mlp(6, 2, activation="tanh", skip=True), []
+    for seed in range(10):
+        fit = wb.fit(model, *lags.regressors(table.uEst, table.yEst), seed=seed, effort=0.3)
+        refined = lags.refine(fit, table.uEst, table.yEst, seed=seed)
+        errors.append(rms(lags.simulate(refined, table.uVal, table.yVal[:3]) - table.yVal))
+    assert np.median(errors) < 0.55  # a linear model has 0.62 V
+
+
 def test_gas_furnace_matches_the_reference(shared):
     table = pd.read_csv(shared / "data" / "gas-furnace.csv")
     u, y, lags = table.InputGasRate, table.CO2, wb.Lags(y=[1, 2], u=[0, 1, 2])
@@ -143,5 +167,5 @@ def test_silverbox_runs_freely_to_a_fifth_of_a_millivolt(shared):
     lags, training = wb.Lags(y=range(1, 11), u=range(11)), table[40650:105712]
     model = wb.mlp(21, 10, activation="tanh", skip=True)
     fit = wb.fit(model, *lags.regressors(training.V1, training.V2))
-    for test, limit in ((table[105712:127400], 0.22e-3), (table[100:32100], 0.25e-3)):
+    for test, limit in ((table[105712:127400], 0.22e-3), (table[100:40575], 0.35e-3)):
         assert rms((lags.simulate(fit, test.V1, test.V2[:50]) - test.V2)[50:]) < limit

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.codegen.kernel import Array
-from workbench.errors import DataError, DivergenceError
+from workbench.errors import DataError, DivergenceError, InputError
 from workbench.models.family import Family
 from workbench.training.batch.descent import TOLERANCE, Penalty, Solution
 from workbench.training.batch.least_squares import UNFINISHED
 from workbench.training.batch.record import Record as FitRecord
 from workbench.training.batch.result import Fit
 from workbench.training.batch.robust import robust_weights
-from workbench.training.batch.uncertainty import listed, spread_of
+from workbench.training.batch.uncertainty import lengths, listed, spread_of
 from workbench.training.dynamics.criterion import SimulationError
 from workbench.training.dynamics.start import Start, start_from
 from workbench.training.dynamics.wiring import Record, System
@@ -21,6 +21,14 @@ _ROUNDS = 6  # in which the prior's strength and any robust weights follow the r
 _STAGE_STEPS = 15
 _PRECISION = 0.01  # in χ², for a family
 _CHEAP = 2e8  # multiplications a step
+
+
+class RefinedFit(Fit):
+    """A fit that minimises the simulation error."""
+
+    def profile(self, name: str, level: float = 0.95) -> tuple[float, float]:
+        """Refused: it would profile the one-step error, of which this fit is no minimum."""
+        raise InputError("A refined fit has no profile intervals; use interval() instead.")
 
 
 def refine(
@@ -46,11 +54,12 @@ def refine(
         end = _best_end(start, whole, max_steps)
         if end is None:
             raise DivergenceError(
-                f"No parameters were found whose run stays finite for {whole.horizon} steps. If "
-                "the system is itself unstable, refine over a shorter horizon=."
+                "No parameters were found whose run stays finite and predictable for "
+                f"{whole.horizon} steps. If the system is itself unstable or chaotic, refine over "
+                "a shorter horizon=."
             )
         restarts = f", restarted every {horizon} steps" * (whole.horizon < longest)
-        return Fit(_record(start, whole, end, restarts))
+        return RefinedFit(_record(start, whole, end, restarts))
 
 
 @dataclass(frozen=True)
@@ -75,13 +84,19 @@ def _best_end(start: Start, whole: SimulationError, max_steps: int) -> _End | No
     if start.layout is not None and (cheap or ends[0] is None or ends[0].solution.rss > poor):
         x = _grown(start, whole, start.layout, max_steps)
         ends.append(_settled(start, whole, x, max_steps))
-    found = [end for end in ends if end is not None]
+    found = [end for end in ends if end is not None and not _is_chaotic(end.solution, poor)]
     if len(found) < 2 or start.prior is None:
         return found[0] if found else None
     prior = start.prior
     times = [_correlation_time(whole.residuals(end.solution.x)) for end in found]
     count = outputs.size / max(times)
     return min(found, key=lambda e: count * np.log(e.solution.rss + 1e-300) + prior(e.solution.x))
+
+
+def _is_chaotic(solution: Solution, poor: float) -> bool:
+    """Whether a bad run only seems stationary, because rounding the parameters changes it."""
+    rounding = 2.0**-52 * float(np.abs(solution.x) @ lengths(solution.columns))
+    return solution.rss > poor and not rounding < 1e-6 * np.sqrt(solution.rss)
 
 
 def _grown(start: Start, whole: SimulationError, x: Array, max_steps: int) -> Array:
@@ -151,7 +166,7 @@ def _record(start: Start, whole: SimulationError, end: _End, restarts: str) -> F
     low, high = start.bounds or (-np.inf, np.inf)
     free = (low < x) & (x < high)
     spread, null = spread_of(solution.columns, free)
-    undetermined = (np.abs(null) > 1e-6).any(axis=0)
+    undetermined = np.asarray((np.abs(null) > 1e-6).any(axis=0))
     borne = 0.0 if end.penalty is None else float(np.sum((end.penalty.matrix @ spread) ** 2))
     dof = residuals.size - free.sum() + len(null) + borne
     weighted = residuals if end.robust is None else residuals * np.sqrt(end.robust)

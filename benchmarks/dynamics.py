@@ -86,7 +86,7 @@ def _silverbox() -> list[Comparison]:
     began = time.perf_counter()
     fit = wb.fit(model, Z, target)
     ours, began = time.perf_counter() - began, time.perf_counter()
-    # Lagged samples are so correlated that the peer gets nowhere unless they are whitened.
+    # Lagged samples are strongly correlated, and the peer converges sooner on whitened ones.
     whitening = np.linalg.inv(np.linalg.cholesky(np.cov(Z.T))).T
     centre, size = Z.mean(axis=0), target.std()
     peer = MLPRegressor(activation="tanh", solver="lbfgs", max_iter=1000, tol=0, random_state=0)
@@ -115,7 +115,8 @@ def _silverbox() -> list[Comparison]:
             theirs,
             note=f"free run on the multisine / arrow: {millivolts(fit)} mV, and after 20 steps of "
             f"refinement {millivolts(refined)}; the peer has "
-            f"{1e3 * np.sqrt(np.mean(peer_error**2)):.2f} on the multisine after 1000 iterations",
+            f"{1e3 * np.sqrt(np.mean(peer_error**2)):.2f} on the multisine, so the times are "
+            "not for equal accuracy",
         ),
         Comparison(
             work, our_run, "NumPy loop", seconds(lambda: _python_run(step, test_u, test_y), 3), 2

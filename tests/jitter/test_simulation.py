@@ -3,8 +3,10 @@ import tracemalloc
 import joblib
 import numpy as np
 import pytest
+from scipy import stats
 
 import workbench as wb
+from workbench.codegen.jit import compiled
 from workbench.jitter import kernel
 from workbench.papers.zimina.scenes import network
 
@@ -218,3 +220,14 @@ def test_rounding_is_no_deviation_when_the_weights_stand_still(scene):
         assert np.abs(net.compare(steps=1000).deviation("first-order")).max() < 1
     with pytest.raises(wb.WorkbenchError, match="workers"):
         net.simulate(workers="all")
+
+
+def test_the_innovations_of_the_input_are_circular_gaussian():
+    rng, z = np.random.Generator(np.random.SFC64(0)), np.empty((100_000, 2), complex)
+    r, scale = np.array([0, -0.6]), np.array([1.0, 3.0])
+    turns = rng.integers(2**16, size=z.size, dtype=np.uint16)
+    compiled(kernel.draw_input)(rng, turns, False, r, scale, np.zeros(2, complex), z)
+    parts = ((z[1:] - r * z[:-1]) / (scale * np.sqrt((1 - r**2) / 2))).view(float).T
+
+    assert np.cov(parts) == pytest.approx(np.eye(4), abs=0.02)
+    assert min(stats.kstest(part, "norm").pvalue for part in parts) > 1e-3

@@ -12,19 +12,37 @@ Array = NDArray[Any]
 WORKING, PRINTED, FROST, LMS = -1, 1, 2, 3
 UNIT_GAIN, UNIT_NORM, RAW, ERROR = range(4)
 
+# Averaged over these, any moment of order below 1024 is that of a uniform phase.
+_PHASES = np.exp(2j * np.pi * np.arange(1024) / 1024)
+
 
 def draw_input(
-    generator: np.random.Generator, real: bool, r: Array, scale: Array, state: Array, z: Array
+    generator: np.random.Generator,
+    turns: Array,
+    real: bool,
+    r: Array,
+    scale: Array,
+    state: Array,
+    z: Array,
 ) -> None:
-    """Fill `z` with independent Gaussian first-order autoregressions, one a column."""
+    """Fill `z` with independent Gaussian first-order autoregressions, one a column.
+
+    A complex innovation is the root of an exponential variate times a phase, which the random
+    whole numbers `turns` pick. That takes two thirds of the time of two normal variates.
+    """
     gain = np.empty(len(state))
     for q in range(len(state)):
-        gain[q] = scale[q] * np.sqrt((1 - r[q] * r[q]) * (1.0 if real else 0.5))
+        gain[q] = scale[q] * np.sqrt(1 - r[q] * r[q])
     for k in range(len(z)):
         for q in range(len(state)):
-            re = r[q] * state[q].real + gain[q] * generator.standard_normal()
-            im = 0.0 if real else r[q] * state[q].imag + gain[q] * generator.standard_normal()
-            z[k, q] = state[q] = complex(re, im)
+            if real:
+                size, phase = gain[q] * generator.standard_normal(), 1 + 0j
+            else:
+                size = gain[q] * np.sqrt(generator.standard_exponential())
+                phase = _PHASES[turns[k * len(state) + q] % 1024]
+            z[k, q] = state[q] = complex(
+                r[q] * state[q].real + size * phase.real, r[q] * state[q].imag + size * phase.imag
+            )
 
 
 def adapt(

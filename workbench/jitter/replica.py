@@ -84,7 +84,10 @@ class _Run:
 
     def _draw(self, r: Array, count: int) -> Array:
         plan, sources = self.plan, self.sources[:count]
-        compiled(kernel.draw_input)(self.generator, plan.real, r, plan.scale, self.state, sources)
+        turns = self.generator.bit_generator.random_raw(sources.size // 4 + 1).view(np.uint16)
+        compiled(kernel.draw_input)(
+            self.generator, turns, plan.real, r, plan.scale, self.state, sources
+        )
         return sources
 
     def advance(self, count: int) -> None:

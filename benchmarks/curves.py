@@ -107,7 +107,7 @@ _model = cache(wb.formula)
 
 
 def curves(count: int, seed: int = 0) -> Iterator[Curve]:
-    """Problems with 100 to 400 points, evenly spaced or not, and noise of 0.3% to 3% of the range."""
+    """Each has 100 to 400 points, evenly spaced or not, and noise of 0.3% to 3% of its range."""
     for number in range(count):
         rng = np.random.default_rng([seed, number])
         kind = list(KINDS)[number % len(KINDS)]

@@ -1,6 +1,7 @@
 """The default fit of a family: scaled data, a layout of its units, and a ridge."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -42,12 +43,19 @@ def fit_family(model: Family, data: Data, options: Options, effort: float, seed:
         problem = replace(
             plain, weights=first_weights(plain.inputs, outputs, weights)[0] * roots**2
         )
-    given = ~np.isnan(options.start[:l])
-    one_layout = given.all() or (isinstance(model, Sugeno) and model.is_grid)
-    tries = 1 if one_layout else int(np.clip(effort * 2e8 / _step_work(problem), 1, 3 * effort))
-    priors = [frame.prior(plain.inputs, options.start, rng) for _ in range(max(tries, 1))]
-    best = _staged(problem, priors, effort, rng)
-    notes, robust = [], None
+    first = _first_rows(problem, rng)
+    one_layout = not np.isnan(options.start[:l]).any() or getattr(model, "is_grid", False)
+    tries = 1 if one_layout else int(min(4e8 / _step_work(first), 3) * effort)
+    # Nearly linear units extrapolate well, but along few inputs a curve may need steep ones.
+    steepness = cycle([0.3, 1.0, 0.5] if len(model.inputs) > 3 else [1.0, 3.0, 0.3])
+    layouts = [
+        frame.prior(plain.inputs, options.start, next(steepness), rng) for _ in range(tries or 1)
+    ]
+    fits = [_tuned(first, layout, effort) for layout in layouts]
+    best = max(fits, key=lambda fit: _log_evidence(fit, first.outputs.size))
+    best = best if first is problem else _descend(problem, best.prior, best, effort)
+    notes: list[str] = []
+    robust: Array | None = None
     for _ in range(20 if options.loss else 0):
         residuals = plain.residuals(best.x) * roots
         before, robust = robust, robust_weights(residuals, str(options.loss))
@@ -104,8 +112,8 @@ def _descend(problem: Problem, prior: Penalty, last: RidgeFit | None, effort: fl
         problem.outputs,
         prior,
         weights=problem.weights,
-        start=last and last.x,
-        noise=last and last.noise,
+        start=None if last is None else last.x,
+        noise=None if last is None else last.noise,
         bounds=problem.bounds,
         max_steps=int(effort * np.clip(_WORK / _step_work(problem), 20, 600)) + 1,
         precision=_PRECISION,
@@ -115,15 +123,11 @@ def _descend(problem: Problem, prior: Penalty, last: RidgeFit | None, effort: fl
     return found
 
 
-def _staged(
-    problem: Problem, priors: list[Penalty], effort: float, rng: np.random.Generator
-) -> RidgeFit:
+def _first_rows(problem: Problem, rng: np.random.Generator) -> Problem:
     """Most steps are taken on a sample of the rows, where they are cheap."""
-    count, rows = len(problem.inputs), max(_ROWS_A_PARAMETER * len(priors[0].centre), 4000)
-    first = problem if count < 2 * rows else problem.rows(rng.choice(count, rows, replace=False))
-    fits = [_tuned(first, prior, effort) for prior in priors]
-    best = max(fits, key=lambda fit: _log_evidence(fit, first.outputs.size))
-    return best if first is problem else _descend(problem, best.prior, best, effort)
+    count = len(problem.inputs)
+    rows = max(_ROWS_A_PARAMETER * len(problem.model.parameters), 4000)
+    return problem if count < 2 * rows else problem.rows(rng.choice(count, rows, replace=False))
 
 
 def _tuned(problem: Problem, layout: Penalty, effort: float) -> RidgeFit:
@@ -197,12 +201,17 @@ class _Frame:
         finite = np.isfinite(bound)
         return np.where(finite, self._scaled(np.where(finite, bound, 0.0)), bound)
 
-    def prior(self, scaled: Array, start: Array, rng: np.random.Generator) -> Penalty:
+    def prior(
+        self, scaled: Array, start: Array, steepness: float, rng: np.random.Generator
+    ) -> Penalty:
         """The family's layout, centred on the user's start wherever one is given."""
         model, l = self.model, len(self.model.nonlinear)
         offset = (self.centred.centre - self.scaling.centre) / self.scaling.spread
         prior = family_prior(model, scaled - offset if offset.any() else scaled, rng)
-        centre, root = prior.centre, prior.root
+        centre, root = (
+            prior.centre * (steepness if isinstance(model, Perceptron) else 1),
+            prior.root,
+        )
         if offset.any():
             moved = Scaling(offset, np.ones_like(offset))
             centre = model.to_user(centre, moved)

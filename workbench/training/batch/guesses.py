@@ -142,7 +142,7 @@ class _Walk:
         elif part.is_Mul:
             self._settle_product(list(part.args), wish)
         elif part.is_Pow:
-            self._settle_power(*part.args, wish)
+            self._settle_power(part.base, part.exp, wish)
         else:
             self._settle_function(part, wish)
 

@@ -66,7 +66,7 @@ class Record:
         record = cls(**state)
         model, curves, rows = record.data.real_model, record.data.curves, len(record.data.inputs)
         n, m = len(model.parameters), len(model.outputs)
-        expected = [
+        expected: list[tuple[Any, tuple[int, ...]]] = [
             (record.x, (curves, n)),
             (record.spread, (curves, n, n)),
             (record.undetermined, (n,)),

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from workbench.models.formulas import Formula
 from workbench.models.fuzzy import Sugeno
@@ -42,7 +43,11 @@ def _equations(fit: Fit) -> list[Block]:
         return [Paragraph(f"Fit of {model!r}.")]
     shown = model.parameters if fit.record.data.curves == 1 else model.nonlinear
     # Correlated values that are each rounded to their own error would no longer give the curve.
-    numbers = {symbol(name): rounded(fit.params[name], _leeway(fit, name)) for name in shown}
+    numbers = {
+        symbol(name): rounded(_without_dust(fit.params[name], leeway), leeway)
+        for name in shown
+        for leeway in [_leeway(fit, name)]
+    }
     blocks: list[Block] = []
     for name, expression in zip(model.outputs, model.expressions, strict=True):
         blocks.append(Equation(symbol(name), expression))
@@ -90,7 +95,22 @@ def _entry(fit: Fit, name: str, value: Any, error: Any) -> Inline:
         return number(value, 10), " (fixed)"
     if not error < np.inf:
         return number(value, 6), " (not determined)" if error > 0 else " (at a bound)"
+    value = _without_dust(value, error)
+    if value.imag:
+        return "(", rounded(value, error), ") ± ", number(error, 2)
     return measured(value, error)
+
+
+def _tenths(value: float) -> sp.Expr:
+    return rounded(value, 1)
+
+
+def _without_dust(value: Any, error: Any) -> Any:
+    """A complex value, less a part that is far below its error."""
+    if not value.imag or not error < np.inf:
+        return value
+    real, imaginary = (part * (abs(part) > error / 20) for part in (value.real, value.imag))
+    return real + 1j * imaginary if real or imaginary else value
 
 
 def _verdict(fit: Fit) -> list[Block]:
@@ -105,6 +125,8 @@ def _verdict(fit: Fit) -> list[Block]:
         spread = ("residual sd", np.sqrt(np.mean(record.noise**2)))
     figures += ["; RSS ", number(fit.rss, 6)]
     figures += [f", {spread[0]} ", number(spread[1])] if np.isfinite(spread[1]) else []
-    figures += [f"; AIC {fit.aic:.1f}, BIC {fit.bic:.1f}"] if np.isfinite(fit.aic) else []
+    figures += (
+        ["; AIC ", _tenths(fit.aic), ", BIC ", _tenths(fit.bic)] if np.isfinite(fit.aic) else []
+    )
     notes: list[Block] = [Items(list(fit.notes))] if fit.notes else []
     return [Paragraph((*figures, ".")), *notes]

@@ -89,9 +89,10 @@ def diagnose(problem: Problem, solution: Solution, free: Array) -> Diagnosis:
         spread, null = spread_of(columns, free, sizes)
         rank = int(np.count_nonzero(free)) - len(null)
         errors = lengths(spread.T) * (solution.rss / max(problem.outputs.size - rank, 1)) ** 0.5
-        undetermined, notes, runaway = np.zeros(len(x), bool), [], False
+        notes: list[str] = []
+        undetermined, runaway = np.zeros(len(x), bool), False
         if len(null):
-            undetermined = (np.abs(null) > 1e-5).any(axis=0)
+            undetermined[:] = (np.abs(null) > 1e-5).any(axis=0)
             errors[undetermined] = np.inf
         if extreme:
             notes, merged, runaway = _merged(problem, solution, errors, whole)

@@ -18,7 +18,8 @@ def remarks(record: Record, x: Array) -> list[str]:
                 "sigma. If it gives only relative weights, pass absolute_sigma=False."
             )
     if not record.converged or record.undetermined.any():
-        far = np.abs(data.inputs).min(axis=0) > 100 * np.ptp(data.inputs, axis=0)
+        spans = np.ptp(data.inputs, axis=0)
+        far = (np.abs(data.inputs).min(axis=0) > 100 * spans) & (spans > 0)
         notes += [
             f"{name} lies far from 0 for its range, which can take parameters beyond float64. "
             "Measure it from a nearer origin."

@@ -50,10 +50,10 @@ class Family(Model):
     def user_covariance(self, covariance: Array, scaling: Scaling) -> Array:
         """The covariance of `to_user(x)`, given that of x."""
         for _ in range(2):
-            covariance = self._change_to_user(covariance, scaling).T
+            covariance = self.change_to_user(covariance, scaling).T
         return covariance
 
-    def _change_to_user(self, change: Array, scaling: Scaling) -> Array:
+    def change_to_user(self, change: Array, scaling: Scaling) -> Array:
         """The linear part of `to_user`."""
         return self.to_user(change, scaling)
 

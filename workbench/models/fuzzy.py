@@ -149,7 +149,7 @@ class Sugeno(Family):
     def to_user(self, x: Array, scaling: Scaling) -> Array:
         return self._moved(x, scaling, shifted=True)
 
-    def _change_to_user(self, change: Array, scaling: Scaling) -> Array:
+    def change_to_user(self, change: Array, scaling: Scaling) -> Array:
         return self._moved(change, scaling, shifted=False)
 
     def layout(self, scaled: Array, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -224,11 +224,11 @@ class RadialBasisNetwork(Network):
         return value, slopes / units[: slopes.shape[-1]]
 
     def to_user(self, x: Array, scaling: Scaling) -> Array:
-        user = self._change_to_user(x, scaling)
+        user = self.change_to_user(x, scaling)
         user[..., self._a] += scaling.centre
         return user
 
-    def _change_to_user(self, change: Array, scaling: Scaling) -> Array:
+    def change_to_user(self, change: Array, scaling: Scaling) -> Array:
         user = np.array(change)
         user[..., self._a] *= scaling.spread
         if np.ptp(scaling.spread) == 0:

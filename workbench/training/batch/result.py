@@ -219,7 +219,7 @@ class Fit(Typeset):
         record, model = self.record, self.model
         if not isinstance(model, Family) or record.scaling is None:
             return record.spread
-        return model._change_to_user(record.spread[0].T, record.scaling).T[None]
+        return model.change_to_user(record.spread[0].T, record.scaling).T[None]
 
     @cached_property
     def _errors(self) -> Array:

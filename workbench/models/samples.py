@@ -58,7 +58,7 @@ class Columns:
             one_sample = data.shape == (width,) or data.shape == (1, width)
             if one_sample and math.isfinite(sum(data.ravel().tolist())):
                 return np.array(data, ndmin=2)
-        data = self._by_name(data, any_width)
+        data = self._by_name(data.A if isinstance(data, np.matrix) else data, any_width)
         try:
             one_row = width > 1 and np.ndim(data) == 1 and len(data) == width
         except ValueError:
@@ -135,13 +135,19 @@ def check_paired(x: Any, y: Any, inputs: Array, outputs: Array) -> None:
     """Refuse inputs and outputs whose rows do not belong together."""
     if len(inputs) != len(outputs):
         raise DataError(f"x has {len(inputs)} rows, but y has {len(outputs)}.")
-    first, second = getattr(x, "index", None), getattr(y, "index", None)
+    check_same_order(x, y, len(inputs), "x", "y")
+
+
+def check_same_order(one: Any, other: Any, rows: int, name: str, other_name: str) -> None:
+    """Refuse two labelled tables of the same rows in different orders."""
+    first, second = getattr(one, "index", None), getattr(other, "index", None)
     if first is None or not hasattr(first, "equals") or not hasattr(second, "equals"):
         return
-    if not first.equals(second) and len(first) == len(inputs) and first.isin(second).all():
+    if not first.equals(second) and len(first) == rows and first.isin(second).all():
         raise DataError(
-            "x and y have the same row labels in different orders. Pair them by label with "
-            "y.loc[x.index], or by position with y.to_numpy()."
+            f"{name} and {other_name} have the same row labels in different orders. Pair them by "
+            f"label with {other_name}.loc[{name}.index], or by position with "
+            f"{other_name}.to_numpy()."
         )
 
 

@@ -15,7 +15,7 @@ from workbench.codegen.kernel import Array
 from workbench.models.family import Family, Scaling
 from workbench.training.online import roots
 from workbench.training.online import state as at
-from workbench.training.online.contest import Candidate, Contest
+from workbench.training.online.contest import WILD, Candidate, Contest
 from workbench.training.online.factor import MASK, vector
 from workbench.training.online.guards import GATE
 from workbench.training.online.outliers import Judge
@@ -65,15 +65,33 @@ class Auto(Recursion):
     def on_event(self) -> None:
         numbers, outputs = self.state.numbers, self.state.outputs
         now = numbers[at.SAMPLES]
-        if now < numbers[at.NEXT_EVENT]:
-            numbers[at.LAST_ALARM] = now
-        with np.errstate(all="ignore"):
-            self._review(self._samples(), forced=False)
-        memory = max(self._memory(), 4 * (now - numbers[at.LAST_ALARM]))
-        numbers[at.NEXT_EVENT] = now + max(1, min(now, memory) // 3)
         haste = 32 if now > len(self.state.buffer) and not numbers[at.SLIDING] else 10
-        numbers[at.NEXT_ALARM] = min(now + max(1, self._memory() // haste), numbers[at.NEXT_EVENT])
+        pause = max(1, self._memory() // haste)
+        if now < numbers[at.NEXT_EVENT]:
+            if now > numbers[at.LAST_ALARM] + 3 * pause:
+                numbers[at.FIRST_ALARM] = now
+            numbers[at.LAST_ALARM] = now
+        samples = self._samples()
+        with np.errstate(all="ignore"):
+            self._review(samples, forced=False)
+            unsettled = bool(samples.count) and self._is_unsettled(samples)
+        # A surprise is news however long the calm before it, so the pauses start short again.
+        pause = min(pause, 8 + (now - numbers[at.FIRST_ALARM]) // 2)
+        memory = max(self._memory(), 4 * (now - numbers[at.LAST_ALARM]))
+        numbers[at.NEXT_EVENT] = now + (pause if unsettled else max(1, min(now, memory) // 3))
+        numbers[at.NEXT_ALARM] = min(now + pause, numbers[at.NEXT_EVENT])
         outputs[at.ALARM] = np.maximum(3 * numbers[at.LEVEL], 1.5 * outputs[at.RECENT])
+
+    def _is_unsettled(self, samples: Samples) -> bool:
+        """Whether the next samples may well overturn the estimate without raising an alarm."""
+        if not isinstance(self.model, Family) and samples.is_sweeping:
+            return not self.state.numbers[at.SLIDING]
+        judge = Judge(self._weighted(samples, self.state.outputs[at.PRECISION]), self._is_robust)
+        return judge.is_torn(self._residuals(samples))
+
+    def _residuals(self, samples: Samples) -> Array:
+        scaled = replace(samples, inputs=self.scaled(samples.inputs))
+        return scaled.residuals(self.model, self.estimate())
 
     def _memory(self) -> float:
         """The number of samples that the criterion remembers."""
@@ -83,8 +101,16 @@ class Auto(Recursion):
     def on_failure(self, row: int, z: Array, y: Array, again: bool) -> None:
         """Look for an estimate whose domain holds this sample too, without learning from it yet."""
         with np.errstate(all="ignore"):
-            if again or not self._review(self._samples(z, y), forced=True):
-                super().on_failure(row, z, y, again)
+            before, widened = self._samples(), self._samples(z, y)
+            stray = not (widened.usual_inputs == z).all(axis=1).any()
+            misfit = np.median(np.abs(self._residuals(before))) if stray else np.inf
+            if again or not self._review(widened, forced=True):
+                remedy = "No estimate was found that is finite there. Check the row's values."
+            elif stray and np.median(np.abs(self._residuals(before))) > 2 * misfit:
+                remedy = "Its inputs lie far from all the others. Check them."
+            else:
+                return
+        raise self._divergence(row, "The model or its update is not finite", remedy)
 
     def _samples(self, *trial: Array) -> Samples:
         numbers, n, m = self.state.numbers, len(self.model.inputs), self.outputs
@@ -103,8 +129,7 @@ class Auto(Recursion):
         state, numbers, count = self.state, self.state.numbers, samples.count
         if not count:
             return False
-        raw, x = samples.inputs, self.estimate()
-        residuals = replace(samples, inputs=self.scaled(raw)).residuals(self.model, x)
+        raw, x, residuals = samples.inputs, self.estimate(), self._residuals(samples)
         fitted = vector(state.factor, MASK).any()
         # Nothing is lost by a refit while the buffer holds every sample.
         lossless = forced or not fitted or numbers[at.KEPT] <= len(state.buffer)
@@ -118,10 +143,11 @@ class Auto(Recursion):
             np.ptp(raw.T.copy(), axis=1) >= (state.scaling[at.HIGH] - state.scaling[at.LOW]) / 3
         )
         stale = misfit < expected / 6 and lively.all()
-        if not (lossless or stale or samples.is_sweeping) and misfit <= expected:
+        doubtful = lossless or stale or samples.is_sweeping or judge.is_torn(residuals)
+        if not doubtful and misfit <= expected:
             return False
 
-        scaling, start = self._rescaled(raw, x)
+        scaling, start = self._rescaled(samples.usual_inputs, x)
         relative = self._relative_precisions(samples, judge.trust(residuals), residuals)
         samples = replace(self._weighted(samples, relative), inputs=scaling(raw))
         judge = Judge(samples, self._is_robust)
@@ -176,17 +202,22 @@ class Auto(Recursion):
         numbers, count = self.state.numbers, judge.samples.count
         centre, deviation = stored_prior(self.state)[:, : self.l]
         layout = (centre, deviation) if self._family else None
-        contest = Contest(self.model, self.prior, judge, layout, self._rng(numbers[at.SAMPLES]))
+        rng, noise_is_known = self._rng(numbers[at.SAMPLES]), self.options.noise is not None
+        contest = Contest(self.model, self.prior, judge, layout, rng, noise_is_known)
         found = [] if start is None else contest.from_estimate(start, residuals)
         expected = numbers[at.LEVEL] * np.mean(relative / self.state.outputs[at.PRECISION])
         as_good = found and found[0].refit.noise ** 2 <= (1 + 4 / np.sqrt(count)) * expected
         if (
             not as_good
-            or contest.wildness(found[0]) > 40
+            or contest.wildness(found[0]) > WILD
+            or judge.is_torn(found[0].residuals)
             or numbers[at.SAMPLES] >= numbers[at.NEXT_RESTART]
         ):
             numbers[at.NEXT_RESTART] = 2 * numbers[at.SAMPLES]
-            found += contest.from_scratch()
+            fresh = contest.from_scratch()
+            # Of a formula's equal fits, the one from the first few samples may be an alias.
+            early = isinstance(self.model, Family) or count < 2 * self.size
+            found = found + fresh if early else fresh + found
         best = contest.winner(found)
         return best and contest.tidied(best)
 
@@ -252,4 +283,6 @@ class Auto(Recursion):
         sizes = np.abs(rows).max(axis=0, initial=0)
         sizes[sizes == 0] = 1
         weak = scipy.linalg.null_space(np.linalg.qr(rows / sizes, mode="r"), DEPENDENT).T
-        return np.asarray(np.where(np.abs(weak) < 1e-6, 0, weak) / sizes @ unknown)
+        blind = np.where(np.abs(weak) < 1e-6, 0, weak) / sizes @ unknown
+        resting = self._free & (vector(self.state.factor, MASK)[: self.size] == 0)
+        return np.vstack([blind, np.eye(self.size)[resting]])

@@ -13,6 +13,9 @@ from workbench.training.batch.symmetry import preferred_twin
 from workbench.training.online.outliers import Judge
 from workbench.training.online.refit import Refit, refit_family, refit_formula
 
+# The `wildness` at which other minima are worth looking for.
+WILD = 40
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -32,6 +35,7 @@ class Contest:
     judge: Judge
     layout: tuple[Array, Array] | None
     rng: np.random.Generator
+    noise_is_known: bool
 
     def from_estimate(self, start: Array, residuals: Array) -> list[Candidate]:
         """The minimum next to the present estimate."""
@@ -48,10 +52,18 @@ class Contest:
         lone = 2 + judge.samples.count / 100 if isinstance(self.model, Family) else 0
         if (trust < 0.5).sum() > lone:
             found += self._fits(np.ones_like(trust), None, layout)
+        best = self.winner(found)
+        if layout is None and self.prior is None and (not best or self.wildness(best) > WILD):
+            found += self._fits(trust, None, None, again=0, descend=False)
         return found
 
     def _fits(
-        self, trust: Array, start: Array | None, layout: tuple[Array, Array] | None, again: int = 2
+        self,
+        trust: Array,
+        start: Array | None,
+        layout: tuple[Array, Array] | None,
+        again: int = 2,
+        descend: bool = True,
     ) -> list[Candidate]:
         """Fit, and fit `again` while the samples that look wild change."""
         model, samples = self.model, self.judge.samples
@@ -59,7 +71,16 @@ class Contest:
             refits = [refit_family(model, samples, trust, start, layout)]
         else:
             seed = int(self.rng.integers(2**31))
-            refits = refit_formula(model, samples, trust, start, self.prior, seed)
+            refits = refit_formula(
+                model,
+                samples,
+                trust,
+                start,
+                self.prior,
+                seed,
+                noise_is_known=self.noise_is_known,
+                descend=descend,
+            )
         found = []
         for refit in refits:
             sizes = np.linalg.norm(refit.solution.columns, axis=0) / refit.noise
@@ -74,7 +95,7 @@ class Contest:
         return found
 
     def winner(self, found: list[Candidate]) -> Candidate | None:
-        """The best; of equivalent ones the first, so that like terms keep their names."""
+        """The best; of equivalent ones the first."""
         if len(found) < 2:
             return found[0] if found else None
         limits = np.min([self.judge.limits(one.residuals) for one in found], axis=0)

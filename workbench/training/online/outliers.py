@@ -45,16 +45,28 @@ class Judge:
     def limits(self, residuals: Array) -> Array:
         """The size from which each residual is wild: 8σ for Gaussian noise, and more in a run.
 
-        Large residuals that arrive together are a change or a feature, not outliers.
+        Large residuals that arrive together are a change or a feature, not outliers, unless they
+        have ended and dwarf all that the model does: that is a burst.
         """
         if not self.robust:
             return np.full(residuals.shape, np.inf)
         sizes = self._sizes(residuals)
         limits = np.maximum(6.2 * _bulk(sizes, self.samples), self._harmless) + np.zeros_like(sizes)
         if (sizes > limits).any():
-            nearby = [median_filter(column, _RUN, mode="mirror") for column in sizes.T]
-            limits = np.maximum(limits, 3 * np.transpose(nearby))
+            nearby = np.transpose([median_filter(own, _RUN, mode="mirror") for own in sizes.T])
+            lasting = np.logical_and.accumulate((nearby > limits)[::-1])[::-1]
+            span = np.ptp(self.samples.outputs - residuals, axis=0) * self._roots
+            limits = np.maximum(limits, np.fmin(3 * nearby, np.where(lasting, np.inf, 2 * span)))
         return np.where(limits > 0, limits, np.inf)
+
+    def is_torn(self, residuals: Array) -> bool:
+        """Whether a run of residuals far beyond the outputs' spread counts in full, for now."""
+        sizes = self._sizes(residuals)
+        far = sizes > 12 * self._harmless
+        if not (self.robust and far.any()):
+            return False
+        far &= sizes > 3 * _bulk(sizes, self.samples)
+        return bool((far & (sizes <= self.limits(residuals))).any())
 
     def trust(self, residuals: Array) -> Array:
         """Weights that are 1 up to the limit, and fall fast beyond it."""

@@ -140,9 +140,12 @@ class Recursion:
             else "Check that the row lies in the model's domain; then try a narrower prior, "
             "forgetting nearer 1, shuffled samples, or method='auto'."
         )
-        raise DivergenceError(
+        raise self._divergence(row, cause, remedy, f", where {where}")
+
+    def _divergence(self, row: int, cause: str, remedy: str, where: str = "") -> DivergenceError:
+        return DivergenceError(
             f"{cause} at row {row} (sample {int(self.state.numbers[at.SAMPLES]) + 1} of the "
-            f"training), where {where}. The trainer is as it was before this call. {remedy}"
+            f"training){where}. The trainer is as it was before this call. {remedy}"
         )
 
     @property

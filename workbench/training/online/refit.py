@@ -1,6 +1,7 @@
 """Batch fits of the default trainer's buffer, from which its recursion starts again."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from workbench.codegen.kernel import Array
 from workbench.models.family import Family
 from workbench.models.model import Model
 from workbench.models.priors import Prior
+from workbench.training.batch.corners import scanned
 from workbench.training.batch.descent import Penalty, Solution
 from workbench.training.batch.guesses import guesses
 from workbench.training.batch.ridge import LEAST_NOISE, fit_ridge
@@ -42,9 +44,20 @@ class Samples:
             return False
         return bool((np.abs(late.mean(1) - early.mean(1)) > early.std(1) + late.std(1)).any())
 
+    @cached_property
+    def usual_inputs(self) -> Array:
+        """The inputs without the few that lie far from all the others."""
+        inputs, few = self.inputs, 1 + len(self.inputs) // 200
+        if len(inputs) < 20:
+            return inputs
+        low, high = np.sort(inputs.T, axis=1)[:, [few, -1 - few]].T
+        margin = np.where(high > low, 3 * (high - low), np.inf)
+        usual = ((low - margin <= inputs) & (inputs <= high + margin)).all(axis=1)
+        return inputs[usual] if usual.mean() > 0.9 else inputs
+
     def probes(self, count: int = 2) -> Array:
         """`count` points along each input, from a little below the samples to a little above."""
-        inputs = self.inputs
+        inputs = self.usual_inputs
         low, high = inputs[inputs.argmin(axis=0)], inputs[inputs.argmax(axis=0)]
         beyond = 0.2 + 5 / len(inputs)
         along = np.linspace(-beyond, 1 + beyond, count)[:, None, None]
@@ -118,8 +131,14 @@ def refit_formula(
     start: Array | None,
     prior: Prior | None,
     seed: int,
+    *,
+    noise_is_known: bool,
+    descend: bool = True,
 ) -> list[Refit]:
-    """Least squares from `start`, or else the best minima of a search; with a prior, eq. (7)."""
+    """Least squares from `start`, or else the best minima of a search; with a prior, eq. (7).
+
+    Unless it may `descend`, β is a plausible guess and only α is fitted.
+    """
     size, weights = len(model.parameters), samples.weights * trust
     problem = Problem(model, samples.inputs, samples.outputs, weights)
     middle, half = samples.spreads(trust)
@@ -134,18 +153,23 @@ def refit_formula(
         freedom = samples.count - size
         return float(max(np.sqrt(rss / freedom), least) if freedom >= 2 else spread)
 
-    if prior is None and samples.count < size + 2 and model.nonlinear:
-        # A descent would only interpolate, wildly. Until then, β is a plausible guess.
+    # On too few samples a descent would only interpolate, wildly.
+    if prior is None and (samples.count < size + 2 or not descend) and model.nonlinear:
         l, rng = len(model.nonlinear), np.random.default_rng(seed)
         if start is None:
             shapes = guesses(problem, np.full(l, np.nan), samples.outputs, _GUESSES, rng)
+            if len(np.unique(samples.inputs, axis=0)) == 1:  # they may all sit on a domain's edge
+                nudges = rng.normal(size=shapes.shape) * np.where(shapes == 0, 1, shapes)
+                shapes = np.vstack([shapes, shapes + nudges])
         else:
             shapes = start[None, :l]
         starts = [np.r_[shape, np.zeros(size - l)] for shape in shapes]
-        return [Refit(problem.minimise(x, -1), spread, size) for x in starts]
+        solutions = [problem.minimise(x, -1) for x in starts]
+        return [Refit(solution, noise_of(solution.rss), size) for solution in solutions]
     if prior is None:
         starts = [start] if start is not None else candidates(problem, effort=effort, seed=seed)
         solutions = [problem.minimise(x, *limits) for x in starts[:4]]
+        solutions[0] = scanned(problem, solutions[0])
         if start is not None and samples.count < 30 * size:  # in case the descent runs wild
             solutions.append(problem.minimise(start, -1))
         return [Refit(solution, noise_of(solution.rss), size) for solution in solutions]
@@ -158,6 +182,7 @@ def refit_formula(
             min(noise_of(np.sum(weights * samples.residuals(model, start) ** 2)), noise),
         )
     must_search = start is None and not isinstance(model, Family)
+    noise = 1.0 if noise_is_known else noise
     for _ in range(8):  # the noise, which weighs the prior, is found along with the fit
         weighed = replace(
             problem, penalty=replace(penalty, root=noise * penalty.root), bounds=bounds
@@ -167,9 +192,11 @@ def refit_formula(
             x = candidates(weighed, incumbent=solution.x, effort=effort, seed=seed)[0]
             solution, must_search = weighed.minimise(x, *limits), False
         x, noise = solution.x, max(noise_of(solution.rss), noise / 30)
-        if not 0.1 < abs(noise / used - 1) < np.inf:
+        if noise_is_known or not 0.1 < abs(noise / used - 1) < np.inf:
             break
-    return [Refit(solution, used, len(prior.free) + len(model.linear), penalty(x))]
+    noise = noise_of(solution.rss) if noise_is_known else used
+    cost = penalty(x) * (used / noise) ** 2
+    return [Refit(solution, noise, len(prior.free) + len(model.linear), cost)]
 
 
 def _given_prior(

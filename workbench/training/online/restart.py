@@ -62,8 +62,11 @@ def restart(
     outputs, numbers, level = state.outputs, state.numbers, (refit.noise / noise) ** 2
     recent = outputs[at.RECENT] / outputs[at.PRECISION] * (numbers[at.SAMPLES] > 1)
     outputs[at.PRECISION] = relative / noise**2
-    outputs[at.RECENT] = np.clip(recent * outputs[at.PRECISION], level, 1e4 * level)
-    outputs[at.RSS] = (samples.weights * best.trust * best.residuals**2).sum(axis=0) / noise**2
+    outputs[at.RECENT] = np.fmin(np.fmax(recent * outputs[at.PRECISION], level), 1e4 * level)
+    outputs[at.COUNT] = samples.shares @ (samples.weights > 0)
+    squares = (samples.weights * best.trust * best.residuals**2).sum(axis=0) / noise**2
+    # Even an exact fit is only as good as rounding, which decides if its amplitudes vanish.
+    outputs[at.RSS] = np.maximum(squares, 1e-4 * level * outputs[at.COUNT])
     numbers[[at.LEVEL, at.FITTED, at.REFIT_AGE]] = level, refit.fitted_parameters, numbers[at.AGE]
     numbers[at.WEIGHT_SUM] = samples.shares.sum()
     numbers[at.WEIGHT_SQUARES] = samples.shares @ samples.shares
@@ -74,13 +77,20 @@ def _tamed(model: Model, best: Candidate, samples: Samples, reach: Array) -> Arr
     x, reach = best.refit.solution.x, reach.copy()
     inputs = np.vstack([samples.inputs[:: len(samples.inputs) // 100 + 1], samples.probes()])
     allowed, before = 2 * samples.spreads(best.trust)[1], values(model, inputs, x)
+
+    def change(*steps: Array) -> float:
+        after = [values(model, inputs, x + step) for step in steps]
+        sizes = np.where(np.isfinite(before), np.abs(after - before) / allowed, 0)
+        return float(np.nan_to_num(sizes.max(), nan=4))
+
     for j, direction in enumerate(np.eye(len(x))):
+        nonlinear = j < len(model.nonlinear)
+        # A long step can land safely beyond a pole at 0, as in exp(-t/tau); a shorter one cannot.
+        if nonlinear and reach[j] > abs(x[j]) / 4 > 0 and change(-1.01 * x[j] * direction) > 1e3:
+            reach[j] = abs(x[j]) / 4
         for _ in range(12):
-            after = [values(model, inputs, x + sign * reach[j] * direction) for sign in (1, -1)]
-            change = np.where(np.isfinite(before), np.abs(after - before) / allowed, 0).max()
-            if change <= 1:
+            excess = change(reach[j] * direction, -reach[j] * direction)
+            if excess <= 1:
                 break
-            reach[j] /= np.nan_to_num(change, nan=4).clip(
-                2, 10 if j < len(model.nonlinear) else None
-            )
+            reach[j] /= np.clip(excess, 2, 10 if nonlinear else 1e30)
     return reach

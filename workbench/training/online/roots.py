@@ -9,9 +9,11 @@ from workbench.training.online.factor import (
     DIFFUSE,
     LIMITS,
     MASK,
+    MORE_SCRATCH,
     PIVOTS,
     PLAIN,
     RANK,
+    ROW,
     SETTLED,
     SMALLEST_PIVOT,
     basis_of,
@@ -89,6 +91,11 @@ def set_settled(factor: Array, pivots: Array, upper: Array) -> None:
     factor[SETTLED], factor[RANK] = 1, factor[DIFFUSE]
     above, places = _places(factor, n)
     triangle[:] = 0
+    for scratch in (
+        PIVOTS,
+        *range(ROW, MORE_SCRATCH + 1),
+    ):  # a failed step leaves NaN in the padding
+        vector(factor, scratch)[:] = 0
     triangle[places] = unit_inverse(upper)[above]
     triangle[column_origin(np.arange(n)) + np.arange(n)] = 1  # type: ignore[arg-type]
     vector(factor, PIVOTS)[:n], vector(factor, LIMITS)[:] = 1 / pivots, 1 / SMALLEST_PIVOT

@@ -14,11 +14,12 @@ FORM, TOLERANCE, GUARDED, SLIDING = range(4)
 SAMPLES, NEXT_EVENT, WEIGHT_SUM, WEIGHT_SQUARES, AGE = range(4, 9)  # AGE is −Σ ln λ
 HISTORY_ROWS, HISTORY_STRIDE, NEXT_RECORD, SQUARED_ERRORS = range(9, 13)
 # For the default method. LEVEL is the mean weighted square that an audit expects.
-KEPT, RANDOM, NEXT_ALARM, LAST_ALARM, NEXT_RESTART, LEVEL, REFIT_AGE, FITTED = range(13, 21)
+KEPT, RANDOM, NEXT_ALARM, FIRST_ALARM, LAST_ALARM, NEXT_RESTART = range(13, 19)
+LEVEL, REFIT_AGE, FITTED = range(19, 22)
 # The forms of the recursion: Theorem 1, two-stage, hybrid, and least squares in α alone.
 JOINT, SEPARATE, GRADIENT, LINEAR = range(4)
-# Rows of `outputs`, which has a column for each output.
-VALUE, ERROR, WEIGHT, PRECISION, RSS, RECENT, ALARM = range(7)
+# Rows of `outputs`, which has a column for each output. COUNT is its own WEIGHT_SUM.
+VALUE, ERROR, WEIGHT, PRECISION, RSS, COUNT, RECENT, ALARM = range(8)
 # Rows of `scaling`, which has a column for each input.
 CENTRE, INVERSE_SPREAD, SCALED, LOW, HIGH = range(5)
 HISTORY_LENGTH = 256

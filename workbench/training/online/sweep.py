@@ -18,6 +18,7 @@ from workbench.training.online.guards import discount_outliers, remember, scale_
 from workbench.training.online.information import back_substitute
 from workbench.training.online.state import (
     AGE,
+    COUNT,
     ERROR,
     FORM,
     GRADIENT,
@@ -107,11 +108,15 @@ def online_sweep(
 
         numbers[SAMPLES] += 1
         numbers[AGE] += ageing
-        counted = 1.0 if outputs[WEIGHT, 0] != 0 else 0.0
+        counted = 0.0
+        for i in range(y.shape[1]):
+            outputs[COUNT, i] *= forgetting
+            if outputs[WEIGHT, i] != 0:
+                outputs[COUNT, i], counted = outputs[COUNT, i] + 1, 1.0
         numbers[WEIGHT_SUM] = forgetting * numbers[WEIGHT_SUM] + counted
         numbers[WEIGHT_SQUARES] = forgetting * forgetting * numbers[WEIGHT_SQUARES] + counted
         numbers[SQUARED_ERRORS] += squares
-        if guarded:
+        if guarded and counted:
             remember(buffer, numbers, z[t], y[t], weights[t])
         if numbers[SAMPLES] >= numbers[NEXT_RECORD]:
             _record(state, size)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from typing import Any
 
 import mpmath as mp
@@ -15,7 +15,7 @@ from workbench.errors import DataError
 from workbench.models.model import Model
 from workbench.models.numbers import numeric, whole_number
 from workbench.models.priors import Prior
-from workbench.models.samples import Columns, check_paired
+from workbench.models.samples import Columns, check_paired, check_same_order
 from workbench.training.online.auto import Auto
 from workbench.training.online.options import Options, checked_options
 from workbench.training.online.recursion import Recursion
@@ -117,7 +117,17 @@ class Trainer(TrainerView):
         inputs, outputs = columns[0].read(z, precise=precise), columns[1].read(y, precise=precise)
         check_paired(z, y, inputs, outputs)
         count = len(inputs)
-        shares = np.empty((count, 0)) if weights is None else _weights(weights, outputs, precise)
+        shares = np.empty((count, 0))
+        if weights is not None:
+            check_same_order(z, weights, count, "x", "weights")
+            check_same_order(y, weights, count, "y", "weights")
+            by_name = hasattr(weights, "columns") and len(weights.columns) > 1
+            given = (
+                replace(columns[1], what="weights").read(weights, precise=precise)
+                if by_name
+                else weights
+            )
+            shares = _weights(given, outputs, precise)
         passes = 1 if epochs is None else whole_number(epochs, "epochs")
         errors = np.empty((passes * count, outputs.shape[1]), outputs.dtype)
         before = recursion.memory.snapshot(logs_too=len(errors) > 1)

@@ -52,22 +52,22 @@ def of(recursion: Recursion, distinct: float) -> Uncertainty:
     # Under forgetting or repeats, the weights claim more or less information than there is.
     inflation = numbers[at.WEIGHT_SQUARES] / count if count else 1.0
     inflation *= max(1.0, count / inflation / (distinct * numbers[at.SAMPLES] or 1))
-    freedom = count / inflation * m - recursion.fitted_parameters(len(variances))
-    ratios = np.ones(m)
-    if recursion.options.noise is not None:
-        freedom = np.inf
-    elif freedom > 1e-9:
-        ratios = outputs[at.RSS] * m / (freedom * inflation)
-    else:
-        freedom = 0.0
-    if _outputs_share_parameters(recursion.model):
-        by_parameter = np.full(recursion.size, ratios.mean())
-    else:
-        by_parameter = ratios[_owners(recursion.model).argmax(axis=0)]
-        freedom /= m
-    noise = np.where(freedom > 0, ratios / outputs[at.PRECISION], np.nan)
-    root = root * np.sqrt(by_parameter * inflation)
-    return Uncertainty(variances, root, recursion.blind_directions(), noise, freedom)
+    counts, fitted = outputs[at.COUNT] / inflation, recursion.fitted_parameters(len(variances))
+    shared = _outputs_share_parameters(recursion.model)
+    owners = np.ones((m, recursion.size)) if shared else _owners(recursion.model)
+    takers = counts if shared else owners.sum(axis=1) * (counts > 0)
+    freedoms = counts - fitted * takers / (takers.sum() or 1)
+    known = (freedoms > 1e-9) | (recursion.options.noise is not None)
+    ratios, freedom = np.ones(m), np.inf
+    if recursion.options.noise is None:
+        ratios[known] = outputs[at.RSS, known] / (freedoms[known] * inflation)
+        freedom = (np.sum if shared else np.min)(freedoms[known]) if known.any() else 0.0
+    votes = owners * (known * np.maximum(counts, 1))[:, None]
+    unjudged = ~votes.any(axis=0)
+    by_parameter = ratios @ votes / (votes.sum(axis=0) + unjudged)
+    blind = np.vstack([recursion.blind_directions(), np.eye(recursion.size)[unjudged]])
+    noise = np.where(known, ratios / outputs[at.PRECISION], np.nan)
+    return Uncertainty(variances, root * np.sqrt(by_parameter * inflation), blind, noise, freedom)
 
 
 def _owners(model: Model) -> Array:

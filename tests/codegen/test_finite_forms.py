@@ -139,3 +139,14 @@ def test_random_formulas_agree_with_numerical_differentiation(text, values):
     np.testing.assert_allclose(
         generated(text, point), reference(text, point), rtol=1e-9, atol=1e-12
     )
+
+
+@pytest.mark.parametrize("text", ["a*expm1(x)", "a*log1p(x)", "a*(1 - exp(-x))"])
+def test_small_arguments_keep_their_digits(text):
+    assert wb.formula(text).predict([1e-20], {"a": 1}) == pytest.approx([1e-20], rel=1e-14, abs=0)
+
+
+def test_a_remainder_has_a_symbolic_jacobian():
+    model = wb.formula("a*(x % k)")
+    at = {model.symbol(name): value for name, value in {"a": 2, "k": 3, "x": 7}.items()}
+    assert list(model.jacobian.subs(at)) == [-4, 1]

@@ -36,6 +36,8 @@ def finite_forms(expression: sp.Expr, variables: Sequence[sp.Symbol] = ()) -> li
             return lower(rescaler.exact_forms[part])
         if isinstance(part, nodes.Scaled):
             return lower(GROWTH[type(part.args[0])](*part.args[0].args)[1])
+        if near_zero := _without_cancellation(part):
+            return near_zero[0] * call(near_zero[1])(lower(near_zero[2]))
         arguments = [lower(argument) for argument in part.args]
         if isinstance(part, nodes.LogMagnitude):
             bounded = call("largest")(call("log")(Magnitude(*arguments)), -_LOG_LIMIT)
@@ -50,6 +52,21 @@ def finite_forms(expression: sp.Expr, variables: Sequence[sp.Symbol] = ()) -> li
         return _inert(part, arguments)
 
     return [lower(form) for form in (value, *slopes)]
+
+
+def _without_cancellation(part: sp.Basic) -> tuple[sp.Expr, str, sp.Expr] | None:
+    """(c, f, u) if `part` is c·f(u), for f = expm1 or log1p, which keep their digits near 0."""
+    if part.has(sp.I):
+        return None
+    if isinstance(part, sp.log) and part.args[0].is_Add:
+        constant, rest = part.args[0].as_coeff_Add()
+        return (sp.S.One, "log1p", rest) if constant == 1 else None
+    if part.is_Add:
+        constant, rest = part.as_coeff_Add()
+        factor, function = rest.as_coeff_Mul()
+        if isinstance(function, Exp) and constant == -factor:
+            return factor, "expm1", function.args[0]
+    return None
 
 
 def _inert(part: sp.Basic, arguments: list[sp.Basic]) -> sp.Basic:

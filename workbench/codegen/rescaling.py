@@ -204,6 +204,9 @@ def derivative(expression: sp.Expr, variable: sp.Symbol) -> sp.Expr:
             return part
         return _rebuild(part, [plain(argument) for argument in part.args])
 
+    expression = (
+        expression.replace(sp.Mod, _SYNONYMS[sp.Mod]) if expression.has(sp.Mod) else expression
+    )
     terms = [term for term in sp.Add.make_args(expression) if term.has(variable)]
     slope = plain(sp.Add(*terms)).diff(variable)
     if not slope.has(Frozen, Magnitude, nodes.RealPart):

@@ -53,6 +53,11 @@ class Auto(Recursion):
     def _is_robust(self) -> bool:
         return self.options.robust is not False
 
+    @property
+    def _is_lossless(self) -> bool:
+        """Nothing is lost by a refit while the buffer holds every sample."""
+        return bool(self.state.numbers[at.KEPT] <= len(self.state.buffer))
+
     def _first_x(self) -> Array:
         beta = np.ones(self.l) if self.prior is None else self.prior.mean
         if self._family:
@@ -84,8 +89,11 @@ class Auto(Recursion):
 
     def _is_unsettled(self, samples: Samples) -> bool:
         """Whether the next samples may well overturn the estimate without raising an alarm."""
+        numbers = self.state.numbers
+        if not self._is_lossless and self.state.outputs[at.RECENT].max() > 100 * numbers[at.LEVEL]:
+            return True  # the gate stands open, and the buffer may not show why yet
         if not isinstance(self.model, Family) and samples.is_sweeping:
-            return not self.state.numbers[at.SLIDING]
+            return not numbers[at.SLIDING]
         judge = Judge(self._weighted(samples, self.state.outputs[at.PRECISION]), self._is_robust)
         return judge.is_torn(self._residuals(samples))
 
@@ -127,17 +135,15 @@ class Auto(Recursion):
     def _review(self, samples: Samples, forced: bool) -> bool:
         """Audit the estimate, and replace it if a refit is better. Returns whether it did."""
         state, numbers, count = self.state, self.state.numbers, samples.count
-        if not count:
+        # After a spell of zero weights the buffer has only faded, and has nothing new to say.
+        if not count or (numbers[at.SLIDING] and not forced and samples.shares.max() < 0.5):
             return False
         raw, x, residuals = samples.inputs, self.estimate(), self._residuals(samples)
         fitted = vector(state.factor, MASK).any()
-        # Nothing is lost by a refit while the buffer holds every sample.
-        lossless = forced or not fitted or numbers[at.KEPT] <= len(state.buffer)
+        lossless = forced or not fitted or self._is_lossless
         judge = Judge(self._weighted(samples, state.outputs[at.PRECISION]), self._is_robust)
-        misfit = float(np.sum(judge.samples.weights * residuals**2))
+        misfit = judge.misfit(residuals, judge.limits(residuals))
         expected = (count + 4 * np.sqrt(count)) * numbers[at.LEVEL]
-        if not misfit <= expected:
-            misfit = judge.misfit(residuals, judge.limits(residuals))
         # Errors far below the expected ones may hide a lag, but an idle input cannot show it.
         lively = (
             np.ptp(raw.T.copy(), axis=1) >= (state.scaling[at.HIGH] - state.scaling[at.LOW]) / 3
@@ -213,7 +219,10 @@ class Auto(Recursion):
             or judge.is_torn(found[0].residuals)
             or numbers[at.SAMPLES] >= numbers[at.NEXT_RESTART]
         ):
-            numbers[at.NEXT_RESTART] = 2 * numbers[at.SAMPLES]
+            # A sweep uncovers new parts of a formula, and with them new minima.
+            is_formula = not isinstance(self.model, Family)
+            uncovering = is_formula and self._is_lossless and judge.samples.is_sweeping
+            numbers[at.NEXT_RESTART] = (1.3 if uncovering else 2) * numbers[at.SAMPLES]
             fresh = contest.from_scratch()
             # Of a formula's equal fits, the one from the first few samples may be an alias.
             early = isinstance(self.model, Family) or count < 2 * self.size

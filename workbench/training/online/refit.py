@@ -159,8 +159,8 @@ def refit_formula(
         if start is None:
             shapes = guesses(problem, np.full(l, np.nan), samples.outputs, _GUESSES, rng)
             if len(np.unique(samples.inputs, axis=0)) == 1:  # they may all sit on a domain's edge
-                nudges = rng.normal(size=shapes.shape) * np.where(shapes == 0, 1, shapes)
-                shapes = np.vstack([shapes, shapes + nudges])
+                moved = np.where(shapes == 0, 1, shapes) * rng.lognormal(size=shapes.shape)
+                shapes = np.vstack([shapes, moved, -moved])
         else:
             shapes = start[None, :l]
         starts = [np.r_[shape, np.zeros(size - l)] for shape in shapes]

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 from pathlib import Path
 
@@ -152,7 +153,13 @@ def test_ctrl_c_leaves_the_state_of_the_samples_counted():
     model, z = wb.mlp(1, 60), np.tile(X, 3000)
     trainer, twin = (wb.Trainer(model, "ekf", prior=model.prior(X), epsilon=1) for _ in range(2))
     twin.update(z[:1], Y[:1])
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+
+    def interrupt_once_under_way():
+        while trainer.samples < 100_000:
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt_once_under_way, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         trainer.update(z, np.tile(Y, 3000), epochs=50)
     twin.update(z[1 : trainer.samples], np.resize(Y, trainer.samples)[1:])

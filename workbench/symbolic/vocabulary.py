@@ -14,8 +14,8 @@ class wofz(sp.Function):
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         z = sp.Dummy()
-        definition = sp.exp(-(z**2)) * sp.erfc(-sp.I * z)
-        slope = sp.expand(definition.diff(z)).subs(definition, wofz(z))
+        gaussian, tail = sp.exp(-(z**2)), sp.erfc(-sp.I * z)  # w(z) is their product
+        slope = gaussian.diff(z) / gaussian * wofz(z) + gaussian * tail.diff(z)
         return slope.subs(z, self.args[0])
 
     def _latex(self, printer: LatexPrinter, exp: str | None = None) -> str:

@@ -159,6 +159,7 @@ def test_ctrl_c_leaves_the_state_of_the_samples_counted():
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Thread(target=interrupt_once_under_way, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         trainer.update(z, np.tile(Y, 3000), epochs=50)

@@ -122,6 +122,17 @@ def test_a_refined_family_runs_closer_to_the_truth_and_is_an_ordinary_fit(model,
     assert "simulation error" in repr(refined)
 
 
+def test_a_refined_fit_has_no_profile_even_after_loading(tmp_path):
+    u, y = noisy(200)
+    model = wb.formula("a*y1 + b*y2 + c*u1", inputs="y1 y2 u1")
+    lags = wb.Lags(y=[1, 2], u=[1])
+    refined = lags.refine(wb.fit(model, *lags.regressors(u, y)), u, y)
+    refined.save(tmp_path / "fit.npz")
+    for fit in (refined, wb.Fit.load(tmp_path / "fit.npz")):
+        with pytest.raises(wb.InputError, match="no profile"):
+            fit.profile("a")
+
+
 def test_a_model_that_is_nowhere_finite_is_reported():
     u, y = noisy(50)
     with pytest.raises(wb.DivergenceError, match="stays finite"):
@@ -138,8 +149,6 @@ def test_a_chaotic_series_needs_a_horizon():
         lags.refine(model, None, y, params=[3.8])
     refined = lags.refine(model, None, y, params=[3.8], horizon=3)
     assert refined.params["r"] == pytest.approx(3.9, abs=2e-3)
-    with pytest.raises(wb.InputError, match="no profile"):
-        refined.profile("r")
 
 
 def test_refinement_beats_the_linear_model_on_the_cascaded_tanks(shared):

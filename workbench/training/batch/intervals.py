@@ -61,8 +61,15 @@ def profile(record: Record, name: str, level: float) -> tuple[float, float]:
     from scipy.optimize import brentq
 
     data, model = record.data, record.data.real_model
+    if data.is_complex and name in data.model.linear:
+        real, imaginary = data.places(name)
+        if record.bounds is None or record.bounds[0][imaginary] < record.bounds[1][imaginary]:
+            raise InputError(f"{name} is complex: profile '{name}.real' or '{name}.imag'.")
+        name = model.parameters[real]
     model.check_names([name], "profile")
     j, x = model.parameters.index(name), record.x[0]
+    if record.refined:
+        raise InputError(f"A refined fit has no profile intervals. Use interval({name!r}).")
     if record.scaling is not None or (data.curves > 1 and name in model.linear):
         raise InputError(
             "Profiles are for a formula's parameters, and in a global fit for the shared ones. "

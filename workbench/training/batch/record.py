@@ -39,6 +39,7 @@ class Record:
     robust_weights: Array | None = None
     scaling: Scaling | None = None
     exact: dict[str, Any] | None = None  # digits, and x, errors and rss in mpmath
+    refined: bool = False  # the minimum is that of a free run, not of the errors on `data`
 
     def state(self) -> dict[str, Any]:
         """Nested plain values and arrays, for `write_state`."""

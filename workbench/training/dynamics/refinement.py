@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.codegen.kernel import Array
-from workbench.errors import DataError, DivergenceError, InputError
+from workbench.errors import DataError, DivergenceError
 from workbench.models.family import Family
 from workbench.training.batch.descent import TOLERANCE, Penalty, Solution
 from workbench.training.batch.least_squares import UNFINISHED
@@ -21,14 +21,6 @@ _ROUNDS = 6  # in which the prior's strength and any robust weights follow the r
 _STAGE_STEPS = 15
 _PRECISION = 0.01  # in χ², for a family
 _CHEAP = 2e8  # multiplications a step
-
-
-class RefinedFit(Fit):
-    """A fit that minimises the simulation error."""
-
-    def profile(self, name: str, level: float = 0.95) -> tuple[float, float]:
-        """Refused: it would profile the one-step error, of which this fit is no minimum."""
-        raise InputError("A refined fit has no profile intervals; use interval() instead.")
 
 
 def refine(
@@ -59,7 +51,7 @@ def refine(
                 "a shorter horizon=."
             )
         restarts = f", restarted every {horizon} steps" * (whole.horizon < longest)
-        return RefinedFit(_record(start, whole, end, restarts))
+        return Fit(_record(start, whole, end, restarts))
 
 
 @dataclass(frozen=True)
@@ -203,6 +195,7 @@ def _record(start: Start, whole: SimulationError, end: _End, restarts: str) -> F
         loss=start.loss,
         robust_weights=end.robust,
         scaling=start.scaling,
+        refined=True,
     )
 
 

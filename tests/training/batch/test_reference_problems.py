@@ -85,7 +85,7 @@ def test_transient_absorption_from_the_stated_start(absorption):
     start = {"k1": 5, "k2": 0.5, "k3": 0.02, "k4": 0.002, "mu": 1.2, "s": 0.07}
     fit = wb.fit(*absorption, start=start)
     assert fit.converged
-    assert not fit.notes
+    assert all("residuals" in note for note in fit.notes)  # none on the parameters
     assert fit.rss == pytest.approx(0.1011767083, rel=1e-9)
     rates = [fit.params[f"k{j}"] for j in "1234"]
     assert rates == pytest.approx([5.83555, 0.0564758, 0.0174893, 0.000646431], rel=1e-5)

@@ -9,8 +9,7 @@ from scipy.linalg.lapack import dtrtri
 from workbench.codegen.kernel import Array
 from workbench.errors import ModelError
 from workbench.models.family import Family, Scaling
-from workbench.models.fuzzy import Sugeno
-from workbench.models.networks import Network, Perceptron, RadialBasisNetwork
+from workbench.models.networks import Perceptron, RadialBasisNetwork
 from workbench.training.batch.descent import Penalty
 from workbench.training.batch.least_squares import UNFINISHED
 from workbench.training.batch.record import Record
@@ -20,6 +19,7 @@ from workbench.training.batch.robust import (
     outlier_notes,
     robust_scale,
     robust_weights,
+    rounding_noise,
 )
 from workbench.training.batch.solver import Problem
 from workbench.training.batch.task import Data, Options
@@ -58,10 +58,11 @@ def fit_family(model: Family, data: Data, options: Options, effort: float, seed:
     robust: Array | None = None
     for _ in range(20 if options.loss else 0):
         residuals = plain.residuals(best.x) * roots
-        before, robust = robust, robust_weights(residuals, str(options.loss))
+        scale = max(robust_scale(residuals), rounding_noise(outputs, weights))
+        before, robust = robust, robust_weights(residuals, str(options.loss), scale)
         if before is not None and np.abs(robust - before).max() < 0.01:
             break
-        notes = outlier_notes(residuals, robust_scale(residuals))
+        notes = outlier_notes(residuals, scale)
         best = _descend(replace(plain, weights=robust * roots**2), best.prior, best, effort / 4)
     solution, count = best.solution, outputs.size
     if not solution.converged:
@@ -178,11 +179,7 @@ class _Frame:
                 spread = np.full_like(spread, spread.max())
                 self.centred = Scaling(self.centred.centre, spread)
             self.scaling = Scaling(np.zeros_like(spread), spread)
-        constant = np.zeros((m, len(model.linear) // m))  # the α under which each output is 1
-        if isinstance(model, Sugeno):
-            constant[:, -model.rule_count :] = 1
-        elif isinstance(model, Network):
-            constant[:, 0] = model.bias
+        constant = model.constant_output.reshape(m, -1)
         low, high = np.quantile(data.outputs, [0.01, 0.99], axis=0)
         self.level = (low + high) / 2 * (constant.any() and not boxed)
         size = np.maximum(high - self.level, self.level - low)

@@ -16,7 +16,7 @@ import sympy as sp
 from workbench.codegen.kernel import Array
 from workbench.training.batch.solver import Problem
 from workbench.training.batch.spectrum import likely_frequencies
-from workbench.training.batch.structure import wave_and_envelope
+from workbench.training.batch.structure import WAVES, wave_and_envelope
 
 _PROBES = 160
 _TRANSPARENT = (sp.Abs, sp.re, sp.im, sp.conjugate)
@@ -135,7 +135,10 @@ class _Walk:
         """Give values to the open parameters of `part`."""
         if not self.is_open(part):
             return
-        if part.is_Symbol:
+        if _is_rectified_wave(part):  # the spectrum shows twice its frequency
+            half = np.full((self.count, 1), 0.5)
+            self.settle(part.args[0].args[0], _Wish(half, change=True, angle=True))
+        elif part.is_Symbol:
             self._assign(part.name, wish)
         elif part.is_Add:
             self._settle_sum(list(part.args), wish)
@@ -165,6 +168,11 @@ class _Walk:
     def _settle_product(self, factors: list[sp.Basic], wish: _Wish) -> None:
         if any(map(self.has_amplitude, factors)):
             wish = _Wish()
+        # The R of R/(1 + R*C*x) would otherwise be settled inside, where only R*C matters.
+        for factor in factors if wish.size is not None else ():
+            recurs = factor.is_Symbol and sum(other.has(factor) for other in factors) > 1
+            if recurs and self.is_open(factor) and self.rng.random() < 0.7:
+                self.settle(factor, _Wish(wish.size))
         # The wish goes to the last factor: a bare coefficient, if there is one.
         waiting = sorted(factors, key=lambda f: (not self.varies(f), not f.is_Function, f.is_Atom))
         while waiting := [factor for factor in waiting if self.is_open(factor)]:
@@ -173,7 +181,7 @@ class _Walk:
             if wish.size is None or any(map(self.is_open, others)):
                 self.settle(factor, _Wish(pole=wish.pole))
             elif wish.angle and not self.varies(factor) and any(map(self.varies, others)):
-                self.settle(factor, _Wish(self._frequencies(others)))
+                self.settle(factor, _Wish(wish.size * self._frequencies(others)))
             else:
                 scale = self.extent(self.combined(sp.Mul, others), wish.change)
                 self.settle(factor, replace(wish, size=wish.size / scale, level=0.0))
@@ -191,6 +199,11 @@ class _Walk:
             for term in terms:
                 self.settle(term, wish)
             return
+        if wish.size is None and all(map(self.is_open, terms)):
+            # A scale in every term, as in (s/x)**12 - (s/x)**6, has only their balance to go by.
+            common = set.intersection(*(term.free_symbols for term in terms))
+            if any(map(self.is_open, common)) and self.varies(ratio := terms[0] / terms[1]):
+                self.settle(ratio, _Wish(self.signs(0.5)))
         located = False
         for term in sorted(terms, key=lambda t: (not self.varies(t), not _takes_any_sign(t))):
             if not self.is_open(term):
@@ -230,6 +243,8 @@ class _Walk:
         size, power = wish.size, self.value(exponent)[:, :1]
         if size is not None:
             size = np.abs(size) ** (1 / power) * (np.sign(size) if exponent.is_odd else 1)
+        elif base.is_Mul and self.varies(base):  # x/x0 is about 1 at some sample
+            size = np.ones((self.count, 1))
         pole = not (exponent.is_Integer and exponent > 0)
         self.settle(base, _Wish(size, wish.change, wish.angle and exponent.is_Integer, pole))
 
@@ -261,6 +276,11 @@ class _Walk:
                 self.settle(argument, _Wish(self.signs(0.7) * self.between(0.7, 3), change=True))
             else:
                 self.settle(argument, _Wish(self.between(0.2, 6)))
+
+
+def _is_rectified_wave(part: sp.Basic) -> bool:
+    even = isinstance(part, sp.Abs) or (part.is_Pow and part.exp.is_Integer and part.exp.is_even)
+    return bool(even and isinstance(part.args[0], WAVES))
 
 
 def _takes_any_sign(term: sp.Basic) -> bool:

@@ -1,31 +1,34 @@
 """The fit without a ridge: from a start or a search to the minimum that is reported."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from workbench.codegen.kernel import Array
-from workbench.errors import DataError, ModelError
 from workbench.models.formulas import Formula
 from workbench.training.batch import marquardt
 from workbench.training.batch.corners import scanned
 from workbench.training.batch.descent import Penalty, Solution
-from workbench.training.batch.guesses import guesses
+from workbench.training.batch.domain import nowhere_finite
 from workbench.training.batch.record import Record
 from workbench.training.batch.robust import (
+    bounded_cost,
     first_weights,
+    float_noise,
     outlier_notes,
     robust_scale,
     robust_variance,
     robust_weights,
+    rounding_noise,
 )
 from workbench.training.batch.search import candidates, search
 from workbench.training.batch.shared import SharedProblem
-from workbench.training.batch.solver import Problem, values
+from workbench.training.batch.solver import Problem
 from workbench.training.batch.structure import structure_of
 from workbench.training.batch.symmetry import preferred_twin
 from workbench.training.batch.task import Data, Options
-from workbench.training.batch.uncertainty import Diagnosis, diagnose, lengths, listed, spread_of
+from workbench.training.batch.uncertainty import Diagnosis, diagnose, lengths, spread_of
 
 _MAX_STEPS = 1000
 UNFINISHED = {
@@ -149,7 +152,7 @@ class _Job:
         if self.searchable and not (complete and sound):
             outcome = self._searched(problem, outcome, None if complete else start[: self.l])
         if outcome is None:
-            raise _nowhere_finite(self.plain, first)
+            raise nowhere_finite(self.plain, first)
         problem, solution, _ = outcome
         twin = preferred_twin(problem, solution.x, start) if self.searchable else solution.x
         if twin is not solution.x:
@@ -167,15 +170,33 @@ class _Job:
         self, problem: Problem, old: Outcome | None, given: Array | None
     ) -> Outcome | None:
         """The better of `old` and a search. A search under new weights may find more."""
-        best = old
-        for _ in range(2 if self.reweighs else 1):
+
+        def tried(problem: Problem, best: Outcome | None) -> Outcome | None:
             new = self._finished(problem, self._search(problem, given))
-            if new is not None and (best is None or self._is_better(new, best)):
-                best = new
-            problem = problem if best is None else best[0]
+            return new if new and (best is None or self._is_better(new, best)) else best
+
+        best = tried(problem, old)
+        for view in self._other_views(best):
+            best = tried(view, best)
+        if self.reweighs:
+            best = tried(problem if best is None else best[0], best)
         if given is None and best is not old and (old is None or old[1].rss > 1.001 * best[1].rss):  # type: ignore[index]
             self.notes.append("The start led to no sound minimum, so this one was searched for.")
         return best
+
+    def _other_views(self, best: Outcome | None) -> list[Problem]:
+        """Other first weights, if `best` leaves outliers, which may be the wrong ones.
+
+        Judged by its neighbours, a sharp peak looks wild and a burst of outliers does not.
+        """
+        if self.options.loss is None or best is None:
+            return []
+        residuals = self.standardised(self.plain, best[1].x)
+        noise, outputs = self.robust_noise(residuals), self.data.outputs
+        if not outlier_notes(residuals, noise):
+            return []
+        level = robust_weights(outputs - np.median(outputs, axis=0))
+        return [self._reweighed(robust, noise) for robust in (None, level)]
 
     def _search(self, problem: Problem, given: Array | None) -> Solution:
         if not isinstance(problem, SharedProblem):
@@ -202,20 +223,27 @@ class _Job:
         return problem.minimise(ends[np.argmin(costs)], 200)
 
     def _is_better(self, new: Outcome, old: Outcome) -> bool:
-        scores = [self._score(*outcome[:2]) for outcome in (new, old)]
+        scores = self._scores([new[1], old[1]])
         rounding = 1e-27 * float(np.vdot(self.data.outputs, self.data.outputs))
         rounding *= 1.0 if self.data.weights is None else float(self.data.weights.mean())
         if abs(scores[0] - scores[1]) <= 1e-7 * scores[1] + rounding:
             return new[1].converged and not old[1].converged
         return scores[0] < scores[1]
 
-    def _score(self, problem: Problem, solution: Solution) -> float:
-        """Like a sum of squares, but comparable between different weights and noise levels."""
+    def _scores(self, solutions: list[Solution]) -> list[float]:
+        """Like sums of squares, but comparable between different weights and noise levels."""
         if not self.reweighs:
-            return solution.cost
-        residuals, prior = self.standardised(problem, solution.x), self.options.prior
-        size = robust_scale(residuals) ** 2 * residuals.size if self.options.loss else solution.rss
-        return float(size * np.exp(min(prior(solution.x) / residuals.size, 600) if prior else 0))
+            return [solution.cost for solution in solutions]
+        loss, prior, count = self.options.loss, self.options.prior, self.data.outputs.size
+        sizes = [solution.rss for solution in solutions]
+        if loss is not None:
+            residuals = [self.standardised(self.plain, solution.x) for solution in solutions]
+            scale = min(map(self.robust_noise, residuals))
+            sizes = [bounded_cost(own, scale) for own in residuals]
+        return [
+            float(size * np.exp(min(prior(solution.x) / count, 600) if prior else 0))
+            for size, solution in zip(sizes, solutions, strict=True)
+        ]
 
     def _finished(self, problem: Problem, solution: Solution) -> Outcome | None:
         """Carry a descent on over corners, and until its weights and noise level stand still."""
@@ -230,6 +258,7 @@ class _Job:
 
     def _settled(self, problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
         loss, residuals = self.options.loss, self.standardised(problem, solution.x)
+        blur = float_noise(self.data.outputs, self.data.weights)
         for _ in range(300):
             if loss is None:
                 diagnosis = diagnose(problem, solution, _free(problem, solution.x))
@@ -240,7 +269,7 @@ class _Job:
                 problem = self._reweighed(robust_weights(residuals, loss, noise), noise)
             solution = problem.minimise(solution.x, 50)
             before, residuals = residuals, self.standardised(problem, solution.x)
-            if np.abs(residuals - before).max() <= 1e-9 * self.robust_noise(residuals) + self._blur:
+            if np.abs(residuals - before).max() <= 1e-9 * self.robust_noise(residuals) + blur:
                 return problem, solution
         return problem, replace(solution, status=marquardt.EXHAUSTED)
 
@@ -259,7 +288,7 @@ class _Job:
 
     def robust_noise(self, residuals: Array) -> float:
         spent = np.sqrt(residuals.size / max(residuals.size - self._parameter_count, 1))
-        return max(robust_scale(residuals) * float(spent), self._blur)
+        return max(robust_scale(residuals) * float(spent), self._least_noise)
 
     @property
     def _parameter_count(self) -> int:
@@ -267,32 +296,6 @@ class _Job:
         free = np.ones(n, bool) if bounds is None else bounds[0] < bounds[1]
         return int(free[: self.l].sum() + self.data.curves * free[self.l :].sum())
 
-    @property
-    def _blur(self) -> float:
-        """The size of rounding errors in a residual."""
-        weights = 1.0 if self.data.weights is None else self.data.weights
-        return 1e-14 * float(np.quantile(np.abs(self.data.outputs) * np.sqrt(weights), 0.9))
-
-
-def _nowhere_finite(problem: Problem, first: Array) -> Exception:
-    model, l = problem.model, len(problem.model.nonlinear)
-    curve = replace(problem, outputs=problem.outputs[:, : len(model.outputs)])
-    points = np.tile(np.r_[first[:l], np.ones(len(first) - l)], (20, 1))
-    if l and isinstance(model, Formula):
-        rng = np.random.default_rng(0)
-        points[:, :l] = guesses(curve, np.full(l, np.nan), curve.outputs, len(points), rng)
-    failing = np.ones(len(problem.inputs), bool)
-    for x in points:
-        failing &= ~np.isfinite(values(model, problem.inputs, x)).all(axis=1)
-    rows = np.flatnonzero(failing)
-    if 0 < len(rows) < len(failing):
-        place = ", ".join(map("{} = {:g}".format, model.inputs, problem.inputs[rows[0]]))
-        return DataError(
-            f"The model cannot be evaluated in row {listed(rows)} ({place}): it is not finite "
-            "there for any parameter values tried. Leave such rows out, or change the formula."
-        )
-    return ModelError(
-        "The model cannot be evaluated: it or a derivative is not finite on these inputs for any "
-        "parameter values tried. Look for a logarithm, root or division outside its domain, for "
-        "overflow, and at the bounds and fixed values."
-    )
+    @cached_property
+    def _least_noise(self) -> float:
+        return rounding_noise(self.data.outputs, self.data.weights)

@@ -113,7 +113,9 @@ class Fit(Typeset):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What a reader should know before trusting the numbers, in words."""
-        return (*self.record.notes, *remarks(self.record, self._x))
+        data = self.record.data
+        residuals = data.outputs - self._values(data.inputs)
+        return (*self.record.notes, *remarks(self.record, self._x, residuals))
 
     @property
     def residuals(self) -> Array:

@@ -57,7 +57,7 @@ def fit_ridge(
 ) -> RidgeFit:
     """Minimise rss/noise² + prior(x), while noise² follows rss/(count − effective parameters).
 
-    That is MacKay's evidence rule (Neural Computation 4, 1992). Arrays are as for `minimise`, and
+    That is MacKay's evidence rule (Neural Computation 4, 1992). Arrays are as for `Problem`, and
     any N ≥ 1 will do. `prior` has a positive vector for its root; see `family_prior`. `count`
     defaults to the sum of the weights. Without `start`, the descent begins at the prior's centre
     with noise 1, which falls gradually; with one, at `noise` or the error there. It ends once a

@@ -33,6 +33,33 @@ def robust_weights(residuals: Array, loss: str = "cauchy", scale: float | None =
     return LOSSES[loss][1](_standardised(residuals, loss, scale))
 
 
+def bounded_cost(residuals: Array, scale: float) -> float:
+    """Tukey's criterion, as a sum of squares, to choose between the minima of any robust loss.
+
+    Under an unbounded one such as Huber's, a peak would gain by sitting on one wild value.
+    """
+    inside = np.maximum(1 - _standardised(residuals, "tukey", scale) ** 2, 0)
+    return float(np.sum(1 - inside**3) / 3 * (LOSSES["tukey"][0] * scale) ** 2)
+
+
+def float_noise(outputs: Array, weights: Array | None) -> float:
+    """The size of float64's rounding errors in a weighted residual."""
+    return 1e-14 * float(
+        np.quantile(np.abs(outputs) * (1 if weights is None else weights**0.5), 0.9)
+    )
+
+
+def rounding_noise(outputs: Array, weights: Array | None) -> float:
+    """A floor for the scale: that of float64, or of the steps in which counts and readings come.
+
+    Where most values are equal, a curve through those would otherwise have a scale of zero.
+    """
+    root = 1.0 if weights is None else np.median(weights) ** 0.5
+    levels = np.unique(outputs)
+    step = np.diff(levels).min() if 1 < len(levels) <= outputs.size / 2 else 0.0
+    return max(float_noise(outputs, weights), float(root * step / np.sqrt(12)))
+
+
 def robust_variance(residuals: Array, loss: str, scale: float, dof: float) -> float:
     """What multiplies (JᵀWJ)⁻¹, W being the robust weights, in the covariance of an M-estimate."""
     u = _standardised(residuals, loss, scale)

@@ -17,25 +17,20 @@ Found = tuple[float, Array]
 
 
 def search(
-    problem: Problem,
-    *,
-    given: Array | None = None,
-    incumbent: Array | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    problem: Problem, *, given: Array | None = None, effort: float = 1.0, seed: int = 0
 ) -> Solution:
     """The lowest minimum found from guesses that suit the formula and the data.
 
-    `given` is β with NaN where no start is known; the rest begins at its given value. `incumbent`
-    is an earlier x, which is kept unless something beats it. The work grows with `effort`; at 0.1
-    there is one round of few guesses. The cost is infinite if the model was finite nowhere.
+    `given` is β with NaN where no start is known; the rest begins at its given value.
+    The work grows with `effort`; at 0.1 there is one round of few guesses. The cost is infinite if
+    the model was finite nowhere.
 
     >>> from workbench.models import formula
     >>> t = np.linspace(0, 5, 60)[:, None]
     >>> search(Problem(formula("a*exp(-k*t) + c"), t, 900 - 4 * np.exp(-7 * t))).x.round(6)
     array([  7.,  -4., 900.])
     """
-    starts = candidates(problem, given=given, incumbent=incumbent, effort=effort, seed=seed)
+    starts = candidates(problem, given=given, effort=effort, seed=seed)
     if len(problem.inputs) > _MOST_ROWS:  # the ranking came from a sample of the rows
         ends, costs = problem.explore(np.array(starts[:3]), 3)
         starts = [ends[np.argmin(costs)]]
@@ -50,7 +45,10 @@ def candidates(
     effort: float = 1.0,
     seed: int = 0,
 ) -> list[Array]:
-    """The distinct minima that `search` chooses from, best first."""
+    """The distinct minima that `search` chooses from, best first.
+
+    `incumbent` is an earlier x, which stays first unless something beats it.
+    """
     if not problem.model.nonlinear:
         return [np.zeros(len(problem.model.linear))]
     with np.errstate(all="ignore"):
@@ -61,10 +59,14 @@ def candidates(
         for attempt in range(ceil(effort * (8 + 2 * min(size, 8)) / (1 if effort >= 1 else 2.5))):
             staged = len(hunt.terms) > 1 and attempt % 3 != 1
             found.append(hunt.improved(hunt.term_by_term() if staged else hunt.all_at_once()))
+            if structure_of(problem.model).has_intricate_wave:
+                found[-1] = min(found[-1], hunt.outwards(), key=lambda entry: entry[0])
             lowest = min(cost for cost, _ in found)
             agreeing = sum(not hunt.beats(lowest, cost) for cost, _ in found)
             if lowest <= hunt.exact or (agreeing >= enough and lowest < np.inf):
                 break
+        if len(hunt.problem.inputs) > _MOST_ROWS:
+            found = hunt.looked_closer(found)
     distinct: list[Found] = []
     while found:  # of equal minima, the first found
         lowest = min(cost for cost, _ in found)
@@ -138,6 +140,29 @@ class _Hunt:
             cost, x = self.refined(self._only(order[:count]), starts)
         return cost, x
 
+    def outwards(self) -> Found:
+        """Fit a patch of the samples, where a wave makes few turns, and widen it by degrees."""
+        inputs, count = self.problem.inputs, len(self.problem.inputs)
+        away = (inputs - inputs[self.rng.integers(count)]) / (np.ptp(inputs, axis=0) + 1e-300)
+        nearest = np.argsort((away**2).sum(axis=1), kind="stable")
+        size = int(np.exp(self.rng.uniform(*np.log([5 * self.n, 5 * self.n + count / 6]))))
+        patch = _Hunt(self.problem.rows(nearest[:size]), self.given, self.breadth, self.rng)
+        _, x = patch.improved(patch.all_at_once())
+        while (size := size * 4 // 3) < count:
+            x = _sample(self.problem.rows(nearest[:size]), self.rng).explore(x[None], 8)[0][0]
+        return self.improved(self.refined(self.sample, x[None]))
+
+    def looked_closer(self, found: list[Found]) -> list[Found]:
+        """Judge again on rows that favour the best fit's misses, such as a line a few rows wide."""
+        cost, x = min(found, key=lambda entry: entry[0])
+        residuals = self.problem.residuals(x)
+        if not (self.exact < cost < np.inf and np.isfinite(residuals).all()):
+            return found
+        self.sample = _sample(self.problem, self.rng, residuals)
+        ends, costs = self.sample.explore(np.array([x for _, x in found]), 40, tolerance=1e-12)
+        found = list(zip(costs.tolist(), ends, strict=True))
+        return [*found, self.improved(found[np.argmin(costs)])]
+
     def _only(self, active: list[Term]) -> Problem:
         """The problem with the amplitudes of the other terms held at zero."""
         silent = {j for term in self.terms for j in term.amplitudes}
@@ -148,9 +173,7 @@ class _Hunt:
 
     def improved(self, found: Found) -> Found:
         """Guess again for one term at a time, or for part of a lone term, while that helps."""
-        groups = [list(term.shape) for term in self.terms]
-        if len(groups) == 1:
-            groups = [[j] for j in groups[0]] if self.l > 1 else []
+        groups = structure_of(self.problem.model).parts
         cost, x = found
         idle = 0
         for turn in range(ceil(4 * self.breadth) * len(groups)):
@@ -165,13 +188,16 @@ class _Hunt:
         return float(costs[0]), ends[0]
 
 
-def _sample(problem: Problem, rng: np.random.Generator) -> Problem:
-    """Rows drawn with a preference for unusual outputs, and weighted to undo that preference."""
+def _sample(problem: Problem, rng: np.random.Generator, *misfits: Array) -> Problem:
+    """Rows drawn with a preference for unusual outputs and misfits, and weighted to undo it."""
     count = len(problem.inputs)
     if count <= _MOST_ROWS:
         return problem
     weights = np.ones_like(problem.outputs) if problem.weights is None else problem.weights
-    unusual = (weights * (problem.outputs - np.median(problem.outputs, axis=0)) ** 2).sum(axis=1)
-    chance = np.minimum(_MOST_ROWS * (0.8 / count + 0.2 * unusual / (unusual.sum() or 1)), 1)
+    share = np.full(count, 0.8 / count)
+    for misfit in (problem.outputs - np.median(problem.outputs, axis=0), *misfits):
+        squares = (weights * misfit**2).sum(axis=1)
+        share += 0.2 * squares / (squares.sum() or 1)
+    chance = np.minimum(_MOST_ROWS * share, 1)
     chosen = np.flatnonzero(rng.random(count) < chance)
     return replace(problem.rows(chosen), weights=weights[chosen] / chance[chosen, None])

@@ -1,4 +1,4 @@
-"""Variable projection for a model on arrays: `minimise`."""
+"""Variable projection for a model on arrays: `Problem`."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,36 +26,19 @@ _GRAM_ENTRIES = 60_000  # of the Jacobian at a time, to stay in cache
 _GRAM_FROM = 24  # parameters
 
 
-def minimise(
-    model: Model,
-    inputs: Array,
-    outputs: Array,
-    start: Array,
-    *,
-    weights: Array | None = None,
-    penalty: Penalty | None = None,
-    bounds: Bounds | None = None,
-    max_steps: int = 200,
-    tolerance: float = TOLERANCE,
-) -> Solution:
-    """Minimise Σ weights·(outputs − model)² + penalty from `start`, with low ≤ x ≤ high.
+@dataclass(frozen=True)
+class Problem:
+    """Σ weights·(outputs − model)² + penalty, with low ≤ x ≤ high, prepared for many descents.
 
-    Arrays are finite float64: inputs (N, n), outputs and weights (N, m), start (β, α). A weight
-    multiplies a squared residual. The start's α may be zero; equal bounds fix a parameter.
-    The descent ends when a Gauss–Newton step would remove less than `tolerance` of the cost.
+    Arrays are finite float64: inputs (N, n), outputs and weights (N, m). Equal bounds fix a
+    parameter.
 
     >>> from workbench.models import formula
     >>> t = np.arange(6.0)[:, None]
-    >>> minimise(formula("a*exp(-k*t)"), t, 3 * np.exp(-t / 2), np.array([1.0, 0.0])).x.round(9)
+    >>> problem = Problem(formula("a*exp(-k*t)"), t, 3 * np.exp(-t / 2))
+    >>> problem.minimise(np.array([1.0, 0.0])).x.round(9)
     array([0.5, 3. ])
     """
-    problem = Problem(model, inputs, outputs, weights, penalty, bounds)
-    return problem.minimise(start, max_steps, tolerance)
-
-
-@dataclass(frozen=True)
-class Problem:
-    """The arguments of `minimise`, prepared once for many descents."""
 
     model: Model
     inputs: Array
@@ -67,7 +50,7 @@ class Problem:
     def minimise(
         self, start: Array, max_steps: int = 200, tolerance: float = TOLERANCE
     ) -> Solution:
-        """See `minimise`."""
+        """Descend from (β, α) until a step would remove less than `tolerance` of the cost."""
         descent = self.descent(start, max_steps, tolerance)
         with np.errstate(all="ignore"):
             if isinstance(self.model, Family) and len(start) >= _GRAM_FROM:
@@ -138,13 +121,9 @@ class Problem:
             (len(self.inputs), len(names)) for names in (self.model.inputs, self.model.outputs)
         ]
         roots = np.empty(0) if self.weights is None else np.sqrt(self.weights, dtype=float).ravel()
-        if [self.inputs.shape, self.outputs.shape] != shapes or len(roots) not in (
-            0,
-            self.outputs.size,
-        ):
-            raise InputError(
-                "The arrays do not have the model's sizes."
-            )  # compiled code can't tell
+        fitting = [self.inputs.shape, self.outputs.shape] == shapes  # compiled code can't tell
+        if not fitting or len(roots) not in (0, self.outputs.size):
+            raise InputError("The arrays do not have the model's sizes.")
         return self.model.kernel(), _plain(self.inputs), _plain(self.outputs).ravel(), roots
 
     @cached_property

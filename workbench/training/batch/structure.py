@@ -59,6 +59,17 @@ class Structure:
         return terms
 
     @cached_property
+    def parts(self) -> list[list[int]]:
+        """Sets of parameters to guess again together: terms, or the pieces of a lone term."""
+        shapes = [term.shape for term in self.terms]
+        if len(shapes) == 1:
+            sums = [part for part in sp.preorder_traversal(self.whole) if part.is_Add]
+            pieces = [tuple(sorted(self._nonlinear_in(p))) for total in sums for p in total.args]
+            pieces = [*((j,) for j in shapes[0]), *pieces]
+            shapes = [piece for piece in pieces if 0 < len(piece) < len(shapes[0])]
+        return [list(shape) for shape in dict.fromkeys(shapes)]
+
+    @cached_property
     def like_terms(self) -> list[list[tuple[int, ...]]]:
         """Groups of terms of one form, each term as its own parameters in matching order."""
         groups: dict[tuple[str, ...], list[tuple[int, ...]]] = {}
@@ -122,6 +133,11 @@ class Structure:
             for base, power in term.as_powers_dict().items()
             if base.is_Symbol and self._nonlinear_in(base) and sp.S(power).is_Number
         }
+
+    @cached_property
+    def has_intricate_wave(self) -> bool:
+        """Whether an angle needs more than one frequency, as in a chirp or a plane wave."""
+        return any(len(self._nonlinear_in(a) - self.phases.keys()) > 1 for a in self._angles)
 
     @cached_property
     def locations(self) -> set[int]:

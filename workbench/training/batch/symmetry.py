@@ -65,6 +65,7 @@ class _Chooser:
                     continue
                 others = [k for k in term.shape if k != j]
                 partners = [[], *([k] for k in others[:8]), *[others] * (len(others) > 1)]
+                partners += [list(phases)] * (len(phases) > 1)  # harmonics share a frequency
                 for company in partners:
                     changed = self.x.copy()
                     changed[[j, *company]] *= -1

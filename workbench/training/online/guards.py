@@ -19,12 +19,14 @@ from workbench.training.online.state import (
     SAMPLES,
     SCALED,
     SLIDING,
+    TRAVEL,
     WEIGHT,
 )
 
 # Gaussian noise never reaches this many standard deviations, so it is fitted by least squares.
 GATE = 6.0
 _RECENT_SAMPLES = 24
+_SHORT_STEP = 0.2
 _WIDENING = 0.02
 
 
@@ -65,13 +67,16 @@ def scale_inputs(scaling: Array, z: Array) -> bool:
 
 
 @inlined
-def shortening(step: Array, inverse_reach: Array) -> float:
+def shortening(step: Array, inverse_reach: Array, numbers: Array) -> float:
     """The factor, at most 1, that keeps a step within its reach. NaN if the step is not finite."""
     squares = 0.0 * load(inverse_reach, 0)
     for k in range(0, len(step), LANES):
         relative = load(step, k) * load(inverse_reach, k)
         squares = squares + relative * relative
     length = total(squares)
+    if length <= _SHORT_STEP**2:
+        return 1.0
+    numbers[TRAVEL] += min(math.sqrt(length), 1.0)
     return 1.0 if length <= 1 else 1 / math.sqrt(length) + 0 * length
 
 

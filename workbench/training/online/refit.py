@@ -76,7 +76,7 @@ class Samples:
         high = self.outputs.max(axis=0, where=used, initial=-np.inf)
         middle = centred * (low + high) / 2
         half = np.maximum(high - middle, middle - low)
-        return middle, np.maximum(half, 1e-9 * np.abs(middle) + _NOTHING)
+        return middle, np.maximum(half, 1e-9 * np.abs(middle)) + _NOTHING * (high == 0) * (low == 0)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ SAMPLES, NEXT_EVENT, WEIGHT_SUM, WEIGHT_SQUARES, AGE = range(4, 9)  # AGE is −
 HISTORY_ROWS, HISTORY_STRIDE, NEXT_RECORD, SQUARED_ERRORS = range(9, 13)
 # For the default method. LEVEL is the mean weighted square that an audit expects.
 KEPT, RANDOM, NEXT_ALARM, FIRST_ALARM, LAST_ALARM, NEXT_RESTART = range(13, 19)
-LEVEL, REFIT_AGE, FITTED = range(19, 22)
+TRAVEL, LEVEL, REFIT_AGE, FITTED = range(19, 23)  # TRAVEL: long steps since an event, in reaches
 # The forms of the recursion: Theorem 1, two-stage, hybrid, and least squares in α alone.
 JOINT, SEPARATE, GRADIENT, LINEAR = range(4)
 # Rows of `outputs`, which has a column for each output. COUNT is its own WEIGHT_SUM.

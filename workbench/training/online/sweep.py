@@ -37,6 +37,7 @@ from workbench.training.online.state import (
     SEPARATE,
     SQUARED_ERRORS,
     TOLERANCE,
+    TRAVEL,
     VALUE,
     WEIGHT,
     WEIGHT_SQUARES,
@@ -47,6 +48,7 @@ from workbench.training.online.steps import gauss_newton_step, gradient_step, le
 
 # Why a sweep returned.
 FINISHED, EVENT, NOT_FINITE = range(3)
+_FARTHEST = 2.5
 
 
 @inlined
@@ -96,7 +98,7 @@ def online_sweep(
                 gauss_newton_step(own, jacobian, outputs, step, size, forgetting, tolerance)
             if form == GRADIENT:
                 gradient_step(beta_factor, l, jacobian, outputs, step)
-            length = shortening(step, extra)
+            length = shortening(step, extra, numbers)
         squares = 0.0
         for i in range(y.shape[1]):
             errors[t, i] = outputs[ERROR, i]
@@ -120,7 +122,9 @@ def online_sweep(
             remember(buffer, numbers, z[t], y[t], weights[t])
         if numbers[SAMPLES] >= numbers[NEXT_RECORD]:
             _record(state, size)
-        if numbers[SAMPLES] >= numbers[NEXT_ALARM if alarming else NEXT_EVENT]:
+        # Steps that are each safe may still add up to a crossing of a formula's pole.
+        astray = numbers[TRAVEL] > _FARTHEST and numbers[KEPT] <= len(buffer)
+        if astray or numbers[SAMPLES] >= numbers[NEXT_ALARM if alarming else NEXT_EVENT]:
             return t + 1, EVENT
     return stop, FINISHED
 

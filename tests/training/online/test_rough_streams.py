@@ -66,9 +66,10 @@ def test_a_stray_input_is_survived_or_named():
         trained(DECAY, stray, y)
 
 
-def test_a_few_rich_samples_after_a_long_idle_start_are_enough():
-    (x, y), idle = decay(500), np.random.default_rng(1).normal(4, 0.05, 20_000)
-    assert_near_truth(trained(DECAY, np.r_[0 * idle, x], np.r_[idle, y]))
+@pytest.mark.parametrize(("count", "place"), [(5000, 2.0), (20_000, 0), (20_000, 0.7), (70_000, 0)])
+def test_a_few_rich_samples_after_a_long_idle_start_are_enough(count, place):
+    (x, y), idle = decay(500), np.random.default_rng(1).normal(3 * np.exp(-place) + 1, 0.05, count)
+    assert_near_truth(trained(DECAY, np.r_[np.full(count, place), x], np.r_[idle, y]))
 
 
 @pytest.mark.parametrize("forgetting", [1, 0.99])

@@ -29,23 +29,24 @@ class Auto(Buffered):
         now, numbers[at.TRAVEL] = numbers[at.SAMPLES], 0
         haste = 32 if now > len(self.state.buffer) and not numbers[at.SLIDING] else 10
         pause = max(1, self._memory() // haste)
-        if now < numbers[at.NEXT_EVENT]:
+        samples, alarmed = self._samples(), now < numbers[at.NEXT_EVENT]
+        with np.errstate(all="ignore"):
+            calm = not alarmed and self._is_calm(samples)
+            replaced = not calm and self._review(samples, forced=False)
+            unsettled = not calm and bool(samples.count) and self._is_unsettled(samples)
+        # Late in a stream, a new estimate with undetermined parameters has met something new.
+        if alarmed or (replaced and not self._is_lossless and self._resting.any()):
             if now > numbers[at.LAST_ALARM] + 3 * pause:
                 numbers[at.FIRST_ALARM] = now
             numbers[at.LAST_ALARM] = now
-        samples = self._samples()
-        with np.errstate(all="ignore"):
-            calm = self._is_calm(samples)
-            if not calm:
-                self._review(samples, forced=False)
-            unsettled = not calm and bool(samples.count) and self._is_unsettled(samples)
         # A surprise is news however long the calm before it, so the pauses start short again.
         pause = min(pause, 8 + (now - numbers[at.FIRST_ALARM]) // 2)
         memory = max(self._memory(), 4 * (now - numbers[at.LAST_ALARM]))
         numbers[at.NEXT_EVENT] = now + (
             pause if unsettled else max(1, min(now, memory) // (1 if calm else 3))
         )
-        numbers[at.NEXT_ALARM] = min(now + pause, numbers[at.NEXT_EVENT])
+        wait = pause if alarmed else min(pause, 8)
+        numbers[at.NEXT_ALARM] = min(now + wait, numbers[at.NEXT_EVENT])
         outputs[at.ALARM] = np.maximum(3 * numbers[at.LEVEL], 1.5 * outputs[at.RECENT])
 
     def _is_calm(self, samples: Samples) -> bool:

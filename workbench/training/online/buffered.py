@@ -84,6 +84,11 @@ class Buffered(Recursion):
             free[: self.l] = np.diag(self.prior.covariance) > 0
         return free
 
+    @property
+    def _resting(self) -> Array:
+        """Which free parameters the latest refit could not determine."""
+        return np.asarray(self._free & (vector(self.state.factor, MASK)[: self.size] == 0))
+
     @staticmethod
     def _scaling(stored: Array) -> Scaling:
         return Scaling(stored[0].copy(), 1 / stored[1])
@@ -139,5 +144,4 @@ class Buffered(Recursion):
         sizes[sizes == 0] = 1
         weak = scipy.linalg.null_space(np.linalg.qr(rows / sizes, mode="r"), DEPENDENT).T
         blind = np.where(np.abs(weak) < 1e-6, 0, weak) / sizes @ unknown
-        resting = self._free & (vector(self.state.factor, MASK)[: self.size] == 0)
-        return np.vstack([blind, np.eye(self.size)[resting]])
+        return np.vstack([blind, np.eye(self.size)[self._resting]])

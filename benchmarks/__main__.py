@@ -15,6 +15,7 @@ TOPICS = [
     "claims",
     "jitter",
     "waiting",
+    "commands",
 ]
 
 

@@ -26,7 +26,7 @@ def _simulation(width: int, rule: str) -> Comparison:
         seconds(ours, 3),
         "padasip FilterLMS",
         peer * STEPS / PEER_STEPS,
-        target=20 if width == 4 else 2,
+        target=20,
         note="one core; ours is complex and draws its input, the peer's is real and given, "
         f"and its time is scaled up from {PEER_STEPS} steps",
         peak_bytes=peak_bytes(ours),

@@ -288,3 +288,13 @@ def test_a_sugeno_trainer_prints_its_rules_and_plots_its_sets():
     trainer.update(pd.DataFrame({"dose": X}), Y)
     assert repr(trainer).count("if dose is gaussian") == 3
     assert len(trainer.rules.plot().axes[0].lines) == 6
+
+
+@pytest.mark.parametrize("text", ["a*Heaviside(x - c)", "a if x > c else 0"])
+def test_a_parameter_without_a_slope_is_never_silently_left_at_its_start(text):
+    model = wb.formula(text)
+    with pytest.raises(wb.InputError, match="derivative in c is zero everywhere"):
+        wb.Trainer(model, "diffuse", prior={"c": (1, 1)})
+    held = wb.Trainer(model, "diffuse", prior={"c": (3, 0)})
+    held.update(X, 2 * (X > 3))
+    assert held.params == {"c": 3, "a": 2}

@@ -10,6 +10,7 @@ import sympy as sp
 
 from workbench.errors import InputError
 from workbench.models.family import Family
+from workbench.models.formulas import Formula
 from workbench.models.model import Model
 from workbench.models.numbers import exact_number, whole_number
 from workbench.models.priors import Prior, prior_for
@@ -101,7 +102,10 @@ def checked_options(model: Model, **given: Any) -> tuple[Options, Prior | None]:
 
 def _checked_prior(model: Model, method: str, prior: Any) -> Prior | None:
     if prior is not None:
-        return prior_for(model, prior)
+        checked = prior_for(model, prior)
+        if method not in ("auto", "elm") and isinstance(model, Formula):
+            _refuse_flat_parameters(model, method, checked)
+        return checked
     if model.nonlinear and method != "auto":
         pairs = ", ".join(f"{name!r}: (mean, sd)" for name in model.nonlinear[:8])
         example = "model.prior(Z)" if isinstance(model, Family) else f"{{{pairs}}}"
@@ -110,3 +114,14 @@ def _checked_prior(model: Model, method: str, prior: Any) -> Prior | None:
             f"prior={example}, or use the default method, which needs none."
         )
     return None
+
+
+def _refuse_flat_parameters(model: Formula, method: str, prior: Prior) -> None:
+    for j in prior.free:
+        if all(slope == 0 for slope in model.jacobian[:, j]):
+            name = model.nonlinear[j]
+            raise InputError(
+                f"The derivative in {name} is zero everywhere, as for the place of a step, so "
+                f"method={method!r} would never move it. Use the default method, which searches "
+                f"for it, or hold it with a prior deviation of 0."
+            )

@@ -57,11 +57,14 @@ def compiled(function: Function) -> Function:
 def _dispatcher(function: FunctionType) -> Any:
     if numba.config.DISABLE_JIT:  # as quiet about overflow as compiled code is
         return np.errstate(all="ignore")(function)
-    # Numba's cache watches only the function's own file, so its name carries those of its callees.
+    # Numba's cache watches only the function's own file. Its name therefore carries a digest of
+    # the folders of its callees, which also hold the constants that they import.
     twin = FunctionType(
         function.__code__, function.__globals__, function.__name__, function.__defaults__
     )
-    sources = b"".join(Path(file).read_bytes() for file in sorted(_files_behind(function, set())))
+    folders = {Path(file).parent for file in _files_behind(function, set())}
+    files = sorted(file for folder in folders for file in folder.glob("*.py"))
+    sources = b"".join(file.read_bytes() for file in files)
     twin.__qualname__ = f"{function.__name__}_{hashlib.sha256(sources).hexdigest()[:12]}"
     options = {**_OPTIONS, "nogil": True, "_nrt": function not in _uncounted}
     try:
